@@ -1,0 +1,1 @@
+"""Commands that work on files alone. They start without Django and create nothing on disk."""
