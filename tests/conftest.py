@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public votes and answers that docs/contributing.md describes."""
+    folder = os.environ.get("ARENA_TEST_DATA")
+    if not folder:
+        pytest.skip("ARENA_TEST_DATA is not set")
+    return Path(folder)
