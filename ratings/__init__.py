@@ -1,0 +1,25 @@
+"""Ratings from pairwise votes, with honest intervals."""
+
+from ratings.board import Board, Standing
+from ratings.errors import RatingsError
+from ratings.evaluation import Evaluation, evaluate
+from ratings.methods import METHODS
+from ratings.ranking import rank
+from ratings.reading import read
+from ratings.simulation import Simulation, simulate
+from ratings.votes import Votes
+
+__version__ = "0.1.0"
+__all__ = [
+    "METHODS",
+    "Board",
+    "Evaluation",
+    "RatingsError",
+    "Simulation",
+    "Standing",
+    "Votes",
+    "evaluate",
+    "rank",
+    "read",
+    "simulate",
+]

@@ -2,10 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
+import numpy as np
 import polars as pl
 
+from ratings.errors import RatingsError
+from ratings.pairs import Pairs
+from ratings.scale import Floats, Integers
+
 OUTCOMES = ("model_a", "model_b", "tie", "both_bad")
+SCORES = np.array([1.0, 0.0, 0.5, 0.5])  # what each outcome is worth to model A
+MOST_SPELLED_OUT = 200_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,11 +25,13 @@ class Votes:
     unknown), `time` (UTC), `category`, `language`, `turn`, `count` (how many votes the row stands for), and
     further columns, such as the numeric ones that `controls` can name.
 
-    `left_out` counts, by reason, the rows that were well formed but no comparison.
+    `left_out` counts, by reason, the rows that were well formed but no comparison. `layout` names the layout
+    in which the source was read.
     """
 
     frame: pl.DataFrame
     left_out: Mapping[str, int] = field(default_factory=dict)
+    layout: str = ""
 
     @property
     def models(self) -> list[str]:
@@ -31,3 +41,51 @@ class Votes:
 
     def __len__(self) -> int:
         return int(self.frame["count"].sum()) if "count" in self.frame.columns else self.frame.height
+
+    def codes(self, column: str) -> Integers:
+        """`model_a` or `model_b` as indexes into `models`, or `winner` as indexes into OUTCOMES."""
+        return self.frame[column].to_physical().to_numpy()
+
+    @cached_property
+    def count(self) -> Floats | None:
+        return self.frame["count"].cast(pl.Float64).to_numpy() if "count" in self.frame.columns else None
+
+    @cached_property
+    def sided_pairs(self) -> Pairs:
+        a, b, outcome = self.codes("model_a"), self.codes("model_b"), self.codes("winner")
+        return Pairs.tally(len(self.models), a, b, outcome, self.count)
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        return self.sided_pairs.without_sides()
+
+    @property
+    def timed(self) -> bool:
+        return "time" in self.frame.columns and self.frame["time"].null_count() < self.frame.height
+
+    @property
+    def ordered(self) -> bool:
+        """Whether the votes have an order. Bare counts have none."""
+        return self.timed or len(self) == self.frame.height
+
+    def one_by_one(self) -> "Votes":
+        """A row for each vote, in time order, or else in the source's order. Votes without a time come first.
+
+        Bare counts are dealt out in a fixed random order: all of a pair's wins in a row would mislead Elo.
+        """
+        frame = self.frame
+        if self.timed and (frame["time"].has_nulls() or not frame["time"].is_sorted()):
+            frame = frame.sort("time", maintain_order=True)
+        if "count" in frame.columns:
+            if len(self) > MOST_SPELLED_OUT:
+                raise RatingsError(
+                    f"The counts add up to {len(self):,} votes, and at most {MOST_SPELLED_OUT:,} can be taken "
+                    "one by one. Bradley–Terry ranks any number."
+                )
+            rows = np.repeat(
+                np.arange(frame.height, dtype=np.uint32), frame["count"].cast(pl.Int64).to_numpy()
+            )
+            if not self.ordered:
+                np.random.default_rng(0).shuffle(rows)
+            frame = frame.drop("count")[rows]
+        return self if frame is self.frame else Votes(frame, self.left_out)

@@ -1,0 +1,35 @@
+"""`arena rank`: a leaderboard from vote files."""
+
+import ratings
+from arena.commands.vote_files import parser_for, plain_errors, read_votes, show
+from ratings.report import board_report
+
+
+def main(arguments: list[str]) -> None:
+    parser = parser_for("rank", "Rate the models in vote files, with 95% intervals and rank ranges.")
+    parser.add_argument("--method", choices=ratings.METHODS, default="bradley-terry")
+    parser.add_argument("--rounds", type=int, default=1000, metavar="N", help="of the bootstrap; 0 skips it")
+    parser.add_argument(
+        "--control",
+        action="append",
+        metavar="NAME",
+        help="hold this equal: side, style, or a numeric column of A minus B (repeat for more)",
+    )
+    parser.add_argument("--anchor", metavar="MODEL", help="fix this model's rating")
+    parser.add_argument(
+        "--anchor-rating", type=float, default=1000, metavar="X", help="where (default: 1000)"
+    )
+    options = parser.parse_intermixed_args(arguments)
+    with plain_errors(parser):
+        votes = read_votes(options)
+        board = ratings.rank(
+            votes,
+            options.method,
+            rounds=options.rounds,
+            seed=options.seed,
+            prior=options.prior,
+            controls=options.control,
+            anchor=None if options.anchor is None else (options.anchor, options.anchor_rating),
+            k=options.k,
+        )
+        show(board, options.format, lambda: board_report(board))

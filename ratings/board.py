@@ -1,0 +1,156 @@
+"""A leaderboard: what `rank` returns for every method."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ratings.errors import RatingsError
+from ratings.methods import METHODS
+from ratings.methods.fit import Fit
+from ratings.results import Result, Table, counted, plain
+from ratings.scale import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_IN_MATRIX = 300
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One model's line. What comes from bootstrap rounds is None without them."""
+
+    model: str
+    rating: float
+    low: float | None
+    high: float | None
+    rank: int  # within its group
+    rank_low: int | None  # the best rank that it may truly hold
+    rank_high: int | None
+    votes: int
+    group: int  # from 1; ratings in different groups cannot be compared
+    provisional: bool
+    probability_best: float | None
+    wins: int
+    losses: int
+    ties: int
+    both_bad: int
+    details: Mapping[str, float]  # the method's own figures: TrueSkill's mu and sigma
+
+
+@dataclass(frozen=True)
+class Control:
+    """What it is worth, in points, to lead by `scale` (the usual difference between two sides) in this column."""
+
+    name: str
+    points: float
+    low: float | None
+    high: float | None
+    scale: float
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Board(Result):
+    method: str
+    votes: int
+    models: tuple[Standing, ...]  # by group, then rank
+    groups: int
+    controls: tuple[Control, ...]
+    verdict: str
+    resampled: str
+    uncertainty: Mapping[str, float]  # shares of the variance: "votes", and "voters" and "prompts" if known
+    notes: tuple[str, ...]
+    left_out: Mapping[str, int]
+    rounds: int
+    seed: int
+    settings: Mapping[str, float | None]
+    draws: Floats = field(repr=False)  # (rounds, models): each round's ratings, in the order of `models`
+    fit: Fit = field(repr=False)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Standing]:
+        return {standing.model: standing for standing in self.models}
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {name: code for code, name in enumerate(self.fit.votes.models)}
+
+    def __getitem__(self, model: str) -> Standing:
+        if model not in self._by_name:
+            raise RatingsError(f"There is no model {model!r} on this board.")
+        return self._by_name[model]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Board) and plain(self) == plain(other)
+
+    def win_probability(self, a: str, b: str) -> float | None:
+        """The chance that a wins a vote against b, a tie counting half. None if their groups never met."""
+        if self[a].group != self[b].group:
+            return None
+        return float(self.fit.expected_score(np.array([self._codes[a]]), np.array([self._codes[b]]))[0])
+
+    def win_probabilities(self) -> list[list[float | None]]:
+        """The chance that the row's model beats the column's, in the order of `models`."""
+        codes = np.array([self._codes[standing.model] for standing in self.models])
+        groups = np.array([standing.group for standing in self.models])
+        chances = self.fit.expected_score(codes[:, None], codes).round(6).astype(object)
+        chances[groups[:, None] != groups] = None
+        return list(chances.tolist())
+
+    def to_dict(self) -> dict[str, Any]:
+        matrix = self.win_probabilities() if len(self.models) <= MOST_IN_MATRIX else None
+        return {**super().to_dict(), "win_probabilities": matrix}
+
+    def records(self) -> list[dict[str, Any]]:
+        rows = plain(self.models)
+        for row in rows:
+            row.update(row.pop("details"))
+        return list(rows)
+
+    def sentences(self) -> list[str]:
+        method = f"95% intervals from {counted(self.rounds, 'bootstrap round')} over {self.resampled}."
+        return [self.verdict, *([method] if self.rounds else []), *self.notes]
+
+    def tables(self) -> list[Table]:
+        title = f"{METHODS[self.method].title} ratings from {counted(self.votes, 'vote')}"
+        tables = []
+        groups: list[list[Standing]] = [[] for _ in range(self.groups)]
+        for standing in self.models:
+            groups[standing.group - 1].append(standing)
+        for number, group in enumerate(groups, 1):
+            doubts = ["95% interval", "Rank range", "Chance best"] if self.rounds else []
+            header = ["Rank", "Model", "Rating", *doubts, "Votes"]
+            caption = title if self.groups == 1 else f"{title}: group {number}"
+            tables.append(Table(caption, header, [_row(standing) for standing in group], words=(1,)))
+        if self.controls:
+            rows = [
+                [x.name, f"{x.scale:.3g}", f"{x.points:+.1f}", _between(x, "+.1f")] for x in self.controls
+            ]
+            tables.append(Table("Held equal", ["Control", "A lead of", "Is worth", "95% interval"], rows))
+        return tables
+
+    def plot(self) -> "Figure":
+        from ratings import plots
+
+        return plots.intervals(plain(self))
+
+
+def _between(figure: Standing | Control, style: str) -> str:
+    return "" if figure.low is None else f"{figure.low:{style}} to {figure.high:{style}}"
+
+
+def _row(standing: Standing) -> list[str]:
+    doubts = []
+    if standing.probability_best is not None:
+        ranks = "–".join(map(str, dict.fromkeys([standing.rank_low, standing.rank_high])))
+        doubts = [_between(standing, ".0f"), ranks, chance_in_words(standing.probability_best)]
+    name = standing.model + (" (provisional)" if standing.provisional else "")
+    return [str(standing.rank), name, f"{standing.rating:.0f}", *doubts, f"{standing.votes:,}"]
+
+
+def chance_in_words(chance: float) -> str:
+    """Rounds cannot show that something is certain or impossible."""
+    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"

@@ -1,0 +1,79 @@
+"""Bootstrap rounds: a method's own noise from independent votes, plus the leanings of other voters and prompts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ratings.clumps import KINDS, excess_by_kind
+from ratings.controls import control_values
+from ratings.methods.bradley_terry import BradleyTerry
+from ratings.methods.fit import Fit, Options
+from ratings.scale import Floats, Integers, logistic
+from ratings.votes import SCORES
+
+
+@dataclass(frozen=True, eq=False)
+class Rounds:
+    deviations: Floats  # (models + controls, rounds)
+    clumps: dict[str, int]  # how many voters and prompts stood for others like them
+    shares: dict[str, float]  # of the ratings' variance, by source
+
+    def describe(self) -> str:
+        clumps = " and ".join(f"{number:,} {kind}s" for kind, number in self.clumps.items())
+        return f"votes, in clumps by {clumps}" if clumps else "votes, taken as independent"
+
+
+def bootstrap(fit: Fit, rounds: int, seed: int) -> Rounds:
+    pairs = fit.votes.pairs
+    random = np.random.default_rng(seed)
+    sources = {"votes": fit.deviations(random, rounds)}
+    clumps = {}
+    if any(kind in fit.votes.frame.columns for kind in KINDS):
+        reference = fit if isinstance(fit, BradleyTerry) else BradleyTerry(fit.votes, Options())
+        for kind, (number, leanings) in _leanings(reference, random, rounds).items():
+            clumps[kind], sources[f"{kind}s"] = number, fit.stretch * leanings
+    variances = {}
+    for source, deviations in sources.items():
+        deviations[: pairs.models] = pairs.centre(deviations[: pairs.models])
+        variances[source] = float(np.square(deviations[: pairs.models]).sum())
+    shares = {source: variance / sum(variances.values()) for source, variance in variances.items()}
+    return Rounds(sum(sources.values(), np.zeros(1)), clumps, shares)
+
+
+def _leanings(fit: BradleyTerry, random: np.random.Generator, rounds: int) -> dict[str, tuple[int, Floats]]:
+    """How far each parameter would move with another sample of as many voters, or prompts."""
+    votes, parameters, information = fit.votes, fit.solution.parameters, fit.solution.information
+    pairs, models, controls = votes.pairs, votes.pairs.models, len(fit.controls)
+    a, b, outcome = (votes.codes(column) for column in ("model_a", "model_b", "winner"))
+    values = [control_values(votes, name) for name in fit.controls]
+    # Column k: how all parameters follow when coefficient k moves by one.
+    follow = information.solve(np.eye(len(parameters), controls, -models))
+    sensitivity = follow[models:].diagonal().copy()
+    follow /= sensitivity
+
+    def terms(rows: Integers) -> tuple[Integers, Floats, Floats]:
+        left, right = a[rows].astype(int), b[rows].astype(int)
+        features = np.array([column[rows] for column in values]).reshape(controls, len(rows))
+        features /= fit.scales[:, None]
+        chance = logistic(parameters[left] - parameters[right] + parameters[models:] @ features)
+        own_part = (follow[left] - follow[right]).T + follow[models:].T @ features
+        levers = np.vstack([np.ones(len(rows)), -np.ones(len(rows)), own_part])
+        index = np.vstack([left, right, np.arange(models, models + controls)[:, None] + 0 * left])
+        return index, levers * (SCORES[outcome[rows]] - chance), levers**2 * chance * (1 - chance)
+
+    # A model's score also carries its opponents' leanings, which get draws of their own.
+    chance = fit.expected_score(pairs.a, pairs.b)
+    weight = pairs.votes * chance * (1 - chance)
+    opponents = pairs.by_model(weight**2) / pairs.by_model(weight) ** 2
+    known = pairs.by_model(weight) + fit.solution.precision
+    response = np.append(1 / (known * np.sqrt(1 + opponents)), sensitivity)
+
+    leanings = {}
+    for kind, (number, excess) in excess_by_kind(votes, terms, len(parameters), pooled=models).items():
+        # Student's t, because few clumps leave the size of their leanings in doubt.
+        draws = random.standard_t(np.round(excess.freedom, 3)[:, None], (len(parameters), rounds))
+        draws *= (response * np.sqrt(excess.variance))[:, None]
+        through_controls = follow @ draws[models:]
+        draws[models:] = 0
+        leanings[kind] = (number, draws + through_controls)
+    return leanings

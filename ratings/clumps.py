@@ -1,0 +1,158 @@
+"""Votes by one voter, or on one prompt, lean the same way. This measures the variance that adds to a sum."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ratings.scale import Floats, Integers
+from ratings.votes import Votes
+
+KINDS = ("voter", "prompt")
+BLOCK = 1 << 15  # rows at a time, so that the work stays in the cache
+# Deviations from the average of G equal clumps understate their variance by (G − 1) / G. Where one clump holds
+# nearly all votes the correction is unbounded and pure noise; with a limit, the answer tends to that clump's own.
+MOST_CORRECTION = 4.0
+POOLED_CLUMPS = 10.0  # a model's own estimate counts for half when it rests on this many clumps
+
+
+@dataclass(frozen=True, eq=False)
+class Clumps:
+    """The rows whose label is known, clump after clump in order of first appearance."""
+
+    rows: Integers
+    ends: Integers  # (clumps,) where each ends in `rows`
+
+    @classmethod
+    def of(cls, votes: Votes, *columns: str) -> "Clumps":
+        labels = votes.frame.select(columns)
+        known = labels.select(pl.all_horizontal(pl.all().is_not_null())).to_series().arg_true().to_numpy()
+        if not len(known):
+            return cls(known, known)
+        hashes = labels.hash_rows().to_numpy()[known]
+        order = np.argsort(hashes)
+        starts = _starts(hashes[order])
+        del hashes
+        rows = known[order]
+        del order
+        # Sorting by each clump's first row, then by row, leaves no trace of the labels, not even in rounding.
+        key = np.repeat(
+            np.minimum.reduceat(rows, starts).astype(np.uint64), np.diff(starts, append=len(rows))
+        )
+        key <<= 32
+        key |= rows
+        key.sort()
+        rows = key.astype(np.uint32)
+        key >>= 32
+        return cls(rows, np.append(_starts(key)[1:], len(rows)))
+
+    def __len__(self) -> int:
+        return len(self.ends)
+
+    def blocks(self) -> Iterator[tuple[Integers, Integers]]:
+        """Rows of whole clumps, with each row's clump numbered from 0."""
+        first = start = 0
+        while first < len(self):
+            last = max(int(np.searchsorted(self.ends, start + BLOCK)), first + 1)
+            ends = self.ends[first:last]
+            yield self.rows[start : ends[-1]], np.repeat(np.arange(len(ends)), np.diff(ends, prepend=start))
+            first, start = last, ends[-1]
+
+
+def _starts(ordered: Integers) -> Integers:
+    return np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+
+
+@dataclass(frozen=True, eq=False)
+class Excess:
+    """For each sum, the variance beyond that of independent votes, and the degrees of freedom behind it."""
+
+    variance: Floats
+    freedom: Floats
+
+
+# For some rows: which sums each enters, what one of its votes adds to them (zero on average), and the
+# information in that vote. Each is (entries, rows), or broadcasts to it.
+Terms = Callable[[Integers], tuple[Integers, Floats, Floats]]
+
+
+def excess_by_kind(votes: Votes, terms: Terms, sums: int, pooled: int = 0) -> dict[str, tuple[int, Excess]]:
+    """The number of voters and of prompts, and what each kind adds, where that can be measured.
+
+    The first `pooled` sums are alike enough to borrow from each other.
+    """
+    found = {}
+    for kind in KINDS:
+        if kind in votes.frame.columns and _informative(votes, clumps := Clumps.of(votes, kind)):
+            found[kind] = (len(clumps), _excess(votes, clumps, terms, sums, pooled))
+    if len(found) == 2 and _informative(votes, clumps := Clumps.of(votes, *KINDS)):
+        # Votes that share both voter and prompt were counted twice (Cameron, Gelbach and Miller, 2011).
+        voter, prompt = (excess.variance for _, excess in found.values())
+        twice = np.minimum(_excess(votes, clumps, terms, sums, pooled).variance, np.minimum(voter, prompt))
+        voter -= twice / 2
+        prompt -= twice / 2
+    return found
+
+
+def _informative(votes: Votes, clumps: Clumps) -> bool:
+    known = len(clumps.rows) if votes.count is None else votes.count[clumps.rows].sum()
+    return bool(1 < len(clumps) < known)
+
+
+def _excess(votes: Votes, clumps: Clumps, terms: Terms, sums: int, pooled: int) -> Excess:
+    """A cluster-robust variance, less the part that independent votes would give, corrected for few clumps."""
+    totals = sum((_moments(votes, rows, clump, terms, sums) for rows, clump in clumps.blocks()), np.zeros(1))
+    (
+        score,
+        weight,
+        noise,
+        exposure,
+        score2,
+        weight2,
+        exposure2,
+        score_weight,
+        noise_weight,
+        exposure_weight,
+    ) = totals
+    weight = np.maximum(weight, 1e-100)
+    concentration = weight2 / weight**2
+    # The fit has taken out the clumps' average, and with it a known share of each term.
+    scatter = score2 - 2 * score * score_weight / weight + score**2 * concentration
+    seen = scatter - (noise - 2 * noise_weight / weight + noise * concentration)
+    visible = exposure - 2 * exposure_weight / weight + exposure * concentration
+    visible = np.maximum(visible, exposure / MOST_CORRECTION) + 1e-100
+    freedom = np.maximum(exposure**2 / (exposure2 + 1e-100) - 1, 0)
+    seen = np.where(exposure > 0, seen, 0)
+    taste = seen / visible  # the variance of one clump's leaning
+    if pooled:
+        own = freedom[:pooled]
+        # Each model counts by its number of clumps, but less where they are too small to show much.
+        clarity = exposure[:pooled] / (exposure[:pooled] + 4 * weight[:pooled])
+        trust = np.maximum(own, 1) * clarity**2
+        common = trust @ taste[:pooled] / (trust.sum() + 1e-100)
+        taste[:pooled] = (own * taste[:pooled] + POOLED_CLUMPS * common) / (own + POOLED_CLUMPS)
+        freedom[:pooled] = np.minimum(own + POOLED_CLUMPS, own.sum())
+    return Excess(np.maximum(taste, 0) * exposure, np.maximum(freedom, 2))
+
+
+def _moments(votes: Votes, rows: Integers, clump: Integers, terms: Terms, sums: int) -> Floats:
+    """Totals over the cells (one clump's part of one sum) that these rows fill: (10, sums)."""
+    index, score, weight = np.broadcast_arrays(*terms(rows))
+    count = 1.0 if votes.count is None else votes.count[rows]
+    key = (clump * sums + index).ravel()
+    if (clump[-1] + 1) * sums <= len(key):
+        cells = np.arange((clump[-1] + 1) * sums)
+    else:
+        cells, key = np.unique(key, return_inverse=True)
+    score, weight, noise, alone = (
+        np.bincount(key, (count * values).ravel(), len(cells))
+        for values in (score, weight, score**2, weight**2)
+    )
+    exposure = weight**2 - alone  # how strongly a leaning shows in products of two different votes
+    exposure[exposure < 1e-9 * alone] = 0
+    plain = (score, weight, noise, exposure, score**2, weight**2, exposure**2)
+    cells %= sums
+    return np.array(
+        [np.bincount(cells, x, sums) for x in (*plain, score * weight, noise * weight, exposure * weight)]
+    )

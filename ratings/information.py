@@ -1,0 +1,108 @@
+"""The information matrix of a fit: dense for an arena's few models, sparse for a league's many players."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from ratings.design import Curvature
+from ratings.errors import RatingsError
+from ratings.pairs import Pairs
+from ratings.scale import Floats
+
+MOST_DENSE = 600
+UNDETERMINED = (
+    "These votes do not determine the ratings: a control repeats another, or it alone explains who won. "
+    "Drop that control, or leave `prior` at its default."
+)
+
+
+class Information(ABC):
+    """The curvature of the votes, plus `diagonal` from the prior."""
+
+    def __init__(self, pairs: Pairs, curvature: Curvature, diagonal: Floats) -> None:
+        self.pairs, self.curvature, self.diagonal = pairs, curvature, diagonal
+        cross = [pairs.by_model(row, -row) for row in curvature.cross]
+        self.cross = np.array(cross).reshape(-1, pairs.models)  # (features, models)
+        self.own = pairs.by_model(curvature.by_pair) + diagonal[: pairs.models]
+        self.corner = curvature.corner + np.diag(diagonal[pairs.models :])
+
+    @abstractmethod
+    def solve(self, right: Floats) -> Floats:
+        """The inverse of this matrix times `right`, (parameters,) or (parameters, columns)."""
+
+    @abstractmethod
+    def variances(self) -> Floats:
+        """The models' part of the inverse's diagonal."""
+
+    @abstractmethod
+    def draw(self, random: np.random.Generator, rounds: int) -> Floats:
+        """Normal noise, (parameters, rounds), whose covariance is this matrix."""
+
+
+def information(pairs: Pairs, curvature: Curvature, diagonal: Floats) -> Information:
+    return (Dense if pairs.models <= MOST_DENSE else Sparse)(pairs, curvature, diagonal)
+
+
+class Dense(Information):
+    def __init__(self, pairs: Pairs, curvature: Curvature, diagonal: Floats) -> None:
+        super().__init__(pairs, curvature, diagonal)
+        links = np.zeros((pairs.models, pairs.models))
+        links[pairs.a, pairs.b] = curvature.by_pair
+        self.matrix = np.block(
+            [[np.diag(self.own) - links - links.T, self.cross.T], [self.cross, self.corner]]
+        )
+
+    def solve(self, right: Floats) -> Floats:
+        try:
+            return np.linalg.solve(self.matrix, right).astype(float, copy=False)
+        except np.linalg.LinAlgError:
+            raise RatingsError(UNDETERMINED) from None
+
+    def variances(self) -> Floats:
+        return self.solve(np.eye(len(self.matrix))).diagonal()[: self.pairs.models]
+
+    def draw(self, random: np.random.Generator, rounds: int) -> Floats:
+        return np.linalg.cholesky(self.matrix) @ random.standard_normal((len(self.matrix), rounds))
+
+
+class Sparse(Information):
+    def solve(self, right: Floats) -> Floats:
+        from scipy import sparse
+        from scipy.sparse.linalg import cg
+
+        pairs = self.pairs
+        links = sparse.coo_array((self.curvature.by_pair, (pairs.a, pairs.b)), shape=(pairs.models,) * 2)
+        blocks = [[sparse.diags_array(self.own) - links - links.T, self.cross.T], [self.cross, self.corner]]
+        matrix = sparse.block_array([[sparse.coo_array(block) for block in row] for row in blocks]).tocsr()
+        scaling = sparse.diags_array(1 / matrix.diagonal())
+        columns = np.array(right.reshape(len(right), -1).T)
+        for column in columns:
+            column[:], failed = cg(matrix, column, rtol=1e-8 if right.ndim == 1 else 1e-5, M=scaling)
+            if failed:
+                raise RatingsError(UNDETERMINED)
+        return columns.T.reshape(right.shape)
+
+    def variances(self) -> Floats:
+        """By Gaussian belief propagation: exact where the pairs form no loop, and close where loops are long."""
+        pairs, weight = self.pairs, self.curvature.by_pair
+        to_a = to_b = weight
+        for _ in range(12):
+            known = self.diagonal[: pairs.models] + pairs.by_model(to_a, to_b)
+            from_a, from_b = known[pairs.a] - to_a, known[pairs.b] - to_b
+            to_a, to_b = weight * from_b / (weight + from_b), weight * from_a / (weight + from_a)
+        return 1 / (self.diagonal[: pairs.models] + pairs.by_model(to_a, to_b))
+
+    def draw(self, random: np.random.Generator, rounds: int) -> Floats:
+        pairs, curvature = self.pairs, self.curvature
+        root = np.sqrt(curvature.by_pair)
+        # A pair's noise moves the features by their average in that pair. The rest of theirs is independent.
+        shared = curvature.cross / np.maximum(root, 1e-150)
+        rest = np.linalg.cholesky(self.corner - shared @ shared.T + 1e-9 * np.diag(self.corner.diagonal()))
+        prior = np.sqrt(self.diagonal[: pairs.models])
+        noise = np.empty((rounds, len(self.diagonal)))
+        for row in noise:
+            luck = random.standard_normal(len(root))
+            row[: pairs.models] = pairs.by_model(root * luck, -root * luck)
+            row[: pairs.models] += prior * random.standard_normal(pairs.models)
+            row[pairs.models :] = shared @ luck + rest @ random.standard_normal(len(rest))
+        return noise.T

@@ -1,0 +1,56 @@
+"""Negahban, Oh and Shah (2012): where a random walk from losers to winners spends its time."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ratings.errors import RatingsError
+from ratings.methods.bradley_terry import require_finite_answer
+from ratings.methods.fit import Fit, Options
+from ratings.scale import Floats
+from ratings.votes import Votes
+
+MOST_MODELS = 1000  # choix solves a dense matrix, in each round
+IMAGINED_WINS = 0.5  # for each side of a pair that met, so that the walk can leave an unbeaten model
+
+
+class RankCentrality(Fit):
+    title = "Rank Centrality"
+    takes = ("prior",)
+
+    def __init__(self, votes: Votes, options: Options) -> None:
+        super().__init__(votes, options)
+        pairs = votes.pairs
+        if pairs.models > MOST_MODELS:
+            raise RatingsError(
+                f"Rank Centrality takes at most {MOST_MODELS:,} models, and these votes have {pairs.models:,}. "
+                "The other methods take any number."
+            )
+        if options.prior == 0:
+            require_finite_answer(votes)
+        self.prior = IMAGINED_WINS if options.prior is None else options.prior
+        self.outcomes = np.array([*(pairs.counts[:, :2].T + self.prior), pairs.ties])  # (3, pairs)
+        self.strength = self._walk(self.outcomes)
+
+    def _walk(self, outcomes: Floats) -> Floats:
+        import choix
+
+        pairs = self.votes.pairs
+        shares = np.zeros((pairs.models, pairs.models))
+        shares[pairs.a, pairs.b], shares[pairs.b, pairs.a] = (outcomes[:2] + outcomes[2] / 2) / outcomes.sum(
+            0
+        )
+        strength = np.zeros(pairs.models)
+        for group in pairs.members:
+            if len(group) > 1:
+                # On shares of wins this is choix.rank_centrality, without its Python loop over the votes.
+                strength[group] = choix.lsr_pairwise_dense(shares[np.ix_(group, group)])
+        return strength
+
+    def deviations(self, random: np.random.Generator, rounds: int) -> Floats:
+        """The Bayesian bootstrap: each vote, imagined ones included, gets a random weight."""
+        weights = (random.gamma(self.outcomes) + 1e-9 for _ in range(rounds))
+        return np.column_stack([self._walk(outcomes) - self.strength for outcomes in weights])
+
+    def settings(self) -> Mapping[str, float | None]:
+        return {"prior": self.prior}

@@ -1,0 +1,195 @@
+"""`rank`: from votes to a board."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from ratings.board import Board, Control, Standing
+from ratings.bootstrap import bootstrap
+from ratings.controls import control_names
+from ratings.errors import RatingsError
+from ratings.methods import method_named
+from ratings.methods.bradley_terry import BradleyTerry
+from ratings.methods.fit import Fit, Options
+from ratings.notes import SETTLED_VOTES, board_notes, verdict
+from ratings.progress import progress
+from ratings.ranks import chance_of_best, rank_ranges, ranks
+from ratings.reading import read
+from ratings.scale import AVERAGE, CONFIDENCE, POINTS, Floats
+from ratings.votes import Votes
+
+Anchor = str | tuple[str, float] | Mapping[str, float]
+MOST_DRAWS = 100_000_000  # rounds times models
+MOST_K = 400
+
+
+def rank(
+    data: Any,
+    method: str = "bradley-terry",
+    *,
+    rounds: int = 1000,
+    seed: int = 0,
+    prior: float | None = None,
+    controls: str | Sequence[str] | None = None,
+    anchor: Anchor | None = None,
+    k: float | None = None,
+) -> Board:
+    """Rate the models in `data`: a path, a pandas or Polars frame, or what `read` returned.
+
+    `rounds` of the bootstrap give intervals, rank ranges and chances of being best; 0 skips them.
+    `prior` is the precision of the normal prior on log-odds strengths: learned by default, none at 0.
+    `controls` are held equal: "side", "style", or numeric columns that hold A minus B.
+    `anchor` fixes one model's rating: a name (at 1000), or a name and a rating.
+    `k` is Elo's step, 4 by default.
+    """
+    kind = method_named(method)
+    require_whole(rounds=rounds, seed=seed)
+    with progress("Reading the votes"):
+        votes = read_some(data)
+    if rounds * len(votes.models) > MOST_DRAWS:
+        raise RatingsError(
+            f"With this many models, `rounds` can be {MOST_DRAWS // len(votes.models):,} at most."
+        )
+    options = checked_options([kind], prior, control_names(votes, controls), k)
+    fixed = _anchor(votes, anchor)
+    with progress(f"Fitting {kind.title} to {len(votes):,} votes"):
+        fit = kind(votes, options)
+    with progress(f"Drawing {rounds:,} bootstrap rounds"):
+        drawn = bootstrap(fit, rounds, seed) if rounds else None
+
+    pairs = votes.pairs
+    deviations = drawn.deviations if drawn else np.empty((pairs.models + len(options.controls), 0))
+    rating, moves = AVERAGE + POINTS * pairs.centre(fit.strength), POINTS * deviations[: pairs.models]
+    if fixed:
+        model, value = fixed
+        group = pairs.group == pairs.group[model]
+        rating[group] += value - rating[model]
+        moves[group] -= moves[model]
+    standings = _standings(fit, rating, moves)
+    order = sorted(range(pairs.models), key=lambda model: (standings[model].group, standings[model].rank))
+    standings = [standings[model] for model in order]
+    return Board(
+        method=method,
+        votes=len(votes),
+        models=tuple(standings),
+        groups=len(pairs.members),
+        controls=_controls(fit, deviations[pairs.models :]),
+        verdict=verdict(standings),
+        resampled=drawn.describe() if drawn else "nothing",
+        uncertainty=drawn.shares if drawn else {},
+        notes=tuple(board_notes(fit, standings, drawn, options.controls)),
+        left_out=dict(votes.left_out),
+        rounds=int(rounds),
+        seed=int(seed),
+        settings=fit.settings(),
+        draws=(rating[:, None] + moves)[order].T,
+        fit=fit,
+    )
+
+
+def read_some(data: Any) -> Votes:
+    votes = read(data)
+    if not len(votes):
+        raise RatingsError("There are no votes to rate.")
+    return votes
+
+
+def require_whole(**numbers: object) -> None:
+    for name, number in numbers.items():
+        if not isinstance(number, Integral) or int(number) < 0:
+            raise RatingsError(f"`{name}` must be a whole number, 0 or more, not {number!r}.")
+
+
+def checked_options(
+    kinds: Sequence[type[Fit]], prior: float | None, controls: tuple[str, ...], k: float | None
+) -> Options:
+    if prior is not None and not (isinstance(prior, Real) and (prior == 0 or 1e-6 <= prior <= 1e12)):
+        raise RatingsError(f"`prior` must be 0, or a number from 1e-6 to 1e12, not {prior!r}.")
+    if k is not None and not (isinstance(k, Real) and 0 < k <= MOST_K):
+        raise RatingsError(f"`k` must be a number above 0 and at most {MOST_K}, not {k!r}.")
+    options = Options(None if prior is None else float(prior), controls, None if k is None else float(k))
+    for name, value in asdict(options).items():
+        if value not in (None, ()) and not any(name in kind.takes for kind in kinds):
+            raise RatingsError(f"`{name}` does not apply to {' or '.join(kind.title for kind in kinds)}.")
+    return options
+
+
+def _anchor(votes: Votes, anchor: Anchor | None) -> tuple[int, float] | None:
+    if anchor is None:
+        return None
+    given = (
+        [(anchor, AVERAGE)]
+        if isinstance(anchor, str)
+        else anchor.items()
+        if isinstance(anchor, Mapping)
+        else [anchor]
+    )
+    match list(given):
+        case [(str(name), value)] if isinstance(value, Real) and math.isfinite(value):
+            if name not in votes.models:
+                raise RatingsError(f"The anchor {name!r} is not among the models in these votes.")
+            return votes.models.index(name), float(value)
+    raise RatingsError(f"`anchor` must be a model's name, or one name and its rating, not {anchor!r}.")
+
+
+def _interval(estimate: Floats, moves: Floats) -> tuple[list[Any], list[Any]]:
+    if not moves.size:
+        return [None] * len(estimate), [None] * len(estimate)
+    reach = np.quantile(np.abs(moves), CONFIDENCE, axis=1, method="weibull")
+    return (estimate - reach).tolist(), (estimate + reach).tolist()
+
+
+def _standings(fit: Fit, rating: Floats, moves: Floats) -> list[Standing]:
+    """In the order of `votes.models`."""
+    pairs = fit.votes.pairs
+    place, best_rank, worst_rank, best = np.full((4, pairs.models), None)
+    for group in pairs.members:
+        place[group] = ranks(rating[group] / POINTS)
+        if moves.size:
+            best_rank[group], worst_rank[group] = rank_ranges(rating[group], moves[group])
+            best[group] = chance_of_best(rating[group], moves[group])
+    low, high = _interval(rating, moves)
+    won, lost, tied, bad = pairs.counts.T
+    record = [pairs.by_model(won, lost), pairs.by_model(lost, won), pairs.by_model(tied), pairs.by_model(bad)]
+    details = fit.details()
+    return [
+        Standing(
+            model=name,
+            rating=float(rating[model]),
+            low=low[model],
+            high=high[model],
+            rank=place[model],
+            rank_low=best_rank[model],
+            rank_high=worst_rank[model],
+            votes=sum(outcomes),
+            group=int(pairs.group[model]) + 1,
+            provisional=sum(outcomes) < SETTLED_VOTES,
+            probability_best=best[model],
+            wins=outcomes[0],
+            losses=outcomes[1],
+            ties=outcomes[2],
+            both_bad=outcomes[3],
+            details={key: float(values[model]) for key, values in details.items()},
+        )
+        for model, (name, outcomes) in enumerate(
+            zip(fit.votes.models, np.column_stack(record).astype(int).tolist(), strict=True)
+        )
+    ]
+
+
+def _controls(fit: Fit, deviations: Floats) -> tuple[Control, ...]:
+    if not isinstance(fit, BradleyTerry):
+        return ()
+    points = POINTS * fit.solution.parameters[len(fit.strength) :]
+    columns = zip(
+        fit.controls,
+        points.tolist(),
+        *_interval(points, POINTS * deviations),
+        fit.scales.tolist(),
+        strict=True,
+    )
+    return tuple(Control(*row) for row in columns)
