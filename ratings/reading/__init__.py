@@ -1,24 +1,27 @@
-"""Votes from files and frames."""
+"""Votes from files and frames. docs/formats.md lists what is understood.
 
-from pathlib import Path
-from typing import Any
+A container (CSV, JSON, Parquet, xlsx, a frame) gives batches of rows; a layout says which columns hold the
+vote; and the checks turn those into Votes.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
 
 import polars as pl
 
-from ratings.votes import OUTCOMES, Votes
+from ratings.errors import RatingsError
+from ratings.reading.batches import read_source
+from ratings.reading.checks import with_one_enum
+from ratings.reading.containers import open_source, read_table
+from ratings.reading.enums import stack
+from ratings.reading.layouts import named_layout
+from ratings.votes import Votes
 
-NAMES = {"left": "model_a", "right": "model_b", "worker": "voter", "judge": "voter", "question_id": "prompt"}
-WORDS = {"left": "model_a", "right": "model_b", "tie (bothbad)": "both_bad"}
-
-
-def read_table(path: str | Path) -> pl.DataFrame:
-    readers: dict[str, Any] = {".csv": pl.read_csv, ".parquet": pl.read_parquet}
-    table: pl.DataFrame = readers.get(Path(path).suffix, pl.read_ndjson)(path)
-    return table
+__all__ = ["read", "read_table"]
 
 
 def read(
-    data: Any,
+    data: object,
     *,
     a: str | None = None,
     b: str | None = None,
@@ -26,21 +29,30 @@ def read(
     loser: str | None = None,
     score_a: str | None = None,
     score_b: str | None = None,
+    text: bool = False,
 ) -> Votes:
-    if isinstance(data, Votes):
-        return data
-    if isinstance(data, str | Path):
-        data = [data]
-    if isinstance(data, list | tuple):
-        data = pl.concat([read_table(path) for path in data], how="diagonal_relaxed")
-    table = data if isinstance(data, pl.DataFrame) else pl.from_pandas(data)
-    named = {column: role for column, role in ((a, "model_a"), (b, "model_b"), (winner, "winner")) if column}
-    table = table.rename(NAMES | named, strict=False)
-    table = table.with_columns(pl.col("model_a", "model_b", "winner").cast(pl.String))
-    names = pl.concat([table["model_a"].unique(), table["model_b"].unique()]).unique().sort()
-    return Votes(
-        table.with_columns(
-            pl.col("model_a", "model_b").cast(pl.Enum(names)),
-            pl.col("winner").replace(WORDS).cast(pl.Enum(OUTCOMES)),
-        )
-    )
+    """Checked votes from a path, a pandas or Polars frame, or a list of those.
+
+    Known layouts are recognised by their columns. For any other table, name the columns: `a`, `b` and
+    `winner`; or `winner` and `loser`; or `a`, `b`, `score_a` and `score_b`, of which the higher wins.
+    With `text`, the votes also have `conversation_a` and `conversation_b`, where the source has them.
+
+    Raises RatingsError, which names the row, the column and the remedy.
+    """
+    layout = named_layout(a, b, winner, loser, score_a, score_b)
+    named = list(layout.needs.values()) if layout else []
+    parts = [
+        each if isinstance(each, Votes) else read_source(open_source(each, named), layout, text)
+        for each in (data if isinstance(data, list | tuple) else [data])
+    ]
+    if not parts:
+        raise RatingsError("There is nothing to read. Name at least one file of votes.")
+    return parts[0] if len(parts) == 1 else _joined(parts)
+
+
+def _joined(parts: Sequence[Votes]) -> Votes:
+    frame = with_one_enum(stack([part.frame for part in parts]))
+    if "count" in frame.columns:
+        frame = frame.with_columns(pl.col("count").fill_null(1))
+    left_out = sum((Counter(part.left_out) for part in parts), Counter[str]())
+    return Votes(frame, dict(left_out), ", ".join(dict.fromkeys(part.layout for part in parts)))

@@ -1,0 +1,308 @@
+"""Prompts and recorded answers from files. docs/formats.md lists the layouts."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ratings.errors import RatingsError
+from ratings.reading import read_table
+from ratings.reading.cells import digest, numbers, parse_numbers, tidy_name, whole_numbers
+from ratings.reading.conversations import NOT_MESSAGES, Message, content_text, messages, nested
+from ratings.reading.headers import is_unnamed, spelling
+from ratings.reading.source import ROW, Origin
+from ratings.reading.text_files import lines, open_text
+
+MAX_ROWS = 1_000_000
+# Our name for a column, and the headers that may stand for it, best first.
+FIELDS = {
+    "key": ("question_id", "prompt_id", "uid", "id"),
+    "prompt": ("prompt", "question", "instruction", "text", "prompts", "questions", "query", "input"),
+    "messages": ("messages", "conversation", "conversations"),
+    "turns": ("turns",),
+    "context": ("context", "input"),
+    "category": ("category", "dataset", "type"),
+    "reference": ("reference", "references", "reference_answer", "expected", "expected_answer"),
+    "model": ("model", "model_id", "model_name", "generator"),
+    "answer": ("answer", "output", "response", "completion"),
+    "choices": ("choices",),
+    "input_tokens": ("input_tokens", "prompt_tokens"),
+    "output_tokens": ("output_tokens", "completion_tokens"),
+    "seconds": ("seconds", "latency", "latency_s", "latency_seconds"),
+    "milliseconds": ("latency_ms", "duration_ms"),
+}
+LLMFAO_RESULTS = {"key": "prompt", "model": "name", "answer": "result", "milliseconds": "duration"}
+# Columns that describe a prompt, and so are not taken for a model's answers.
+REMARKS = {
+    *("note", "notes", "comment", "comments", "source", "tag", "tags", "topic", "subcategory", "cluster"),
+    *("difficulty", "language", "author", "title", "slug", "stop", "date", "url", "split", "status"),
+    *(spelling(header) for headers in FIELDS.values() for header in headers),
+}
+
+
+@dataclass(frozen=True)
+class PromptRow:
+    """`messages` ends with the user's first question, and `follow_ups` are the user's later turns."""
+
+    key: str
+    messages: list[dict[str, str]]
+    follow_ups: list[str]
+    context: str
+    category: str
+    references: list[str]
+
+
+@dataclass(frozen=True)
+class AnswerRow:
+    prompt_key: str
+    model: str
+    turns: list[str]
+    input_tokens: int | None
+    output_tokens: int | None
+    seconds: float | None
+
+
+@dataclass(frozen=True)
+class PromptSet:
+    prompts: list[PromptRow]
+    answers: list[AnswerRow]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What one row gave. A prompt is `echoed` when it was only found inside an answer's transcript."""
+
+    origin: Origin
+    row: int
+    prompt: PromptRow | None
+    answers: list[AnswerRow]
+    echoed: bool = False
+
+
+def read_prompt_files(paths: Sequence[Path]) -> PromptSet:
+    """Reads question files and answer files, in any order. An answer's prompt may be in none of them."""
+    entries = [entry for path in paths for entry in _entries(Path(path))]
+    # A file without ids still means the same prompt as one that gives it an id.
+    ids: dict[str, str] = {}
+    for entry in entries:
+        if entry.prompt and entry.prompt.key != (content := _content_key(entry.prompt)):
+            ids.setdefault(content, entry.prompt.key)
+
+    prompts: dict[str, PromptRow] = {}
+    for entry in sorted(entries, key=lambda entry: (entry.echoed, bool(entry.answers))):
+        if entry.prompt:
+            key = ids.get(entry.prompt.key, entry.prompt.key)
+            prompts[key] = _merged(prompts[key], entry) if key in prompts else replace(entry.prompt, key=key)
+
+    answers: dict[tuple[str, ...], AnswerRow] = {}
+    for entry in entries:
+        for answer in entry.answers:
+            key = ids.get(answer.prompt_key, answer.prompt_key)
+            answers.setdefault((key, answer.model, *answer.turns), replace(answer, prompt_key=key))
+    return PromptSet(list(prompts.values()), list(answers.values()))
+
+
+def _content_key(prompt: PromptRow) -> str:
+    content = json.dumps([prompt.messages, prompt.follow_ups, prompt.context], ensure_ascii=False)
+    return digest(unicodedata.normalize("NFC", content))
+
+
+def _merged(known: PromptRow, entry: Entry) -> PromptRow:
+    new = entry.prompt
+    if new is None or entry.echoed:
+        return known
+    # A table of answers often repeats the question but not its context.
+    filled = replace(new, context=new.context or known.context, follow_ups=new.follow_ups or known.follow_ups)
+    if _content_key(filled) != _content_key(known):
+        problem = "is the id of a different prompt too. Give each prompt an id of its own, or remove the ids."
+        raise entry.origin.fault(entry.row, "key", new.key, problem)
+    return replace(
+        known, category=known.category or new.category, references=known.references or new.references
+    )
+
+
+def _entries(path: Path) -> Iterator[Entry]:
+    source = _load(path)
+    headers = _recognise(source.columns, path.name)
+    origin = Origin(path.name, headers)
+    table = source.select(
+        ROW, **{name: pl.nth(source.columns.index(header)) for name, header in headers.items()}
+    )
+    if _ids_number_the_rows(table, headers):
+        table = table.drop("key")
+    for name in ("input_tokens", "output_tokens", "seconds", "milliseconds"):
+        if name in headers:
+            values = (whole_numbers if name.endswith("tokens") else numbers)(table, name, origin)
+            origin.refuse(table, name, values < 0, "is negative. Write a number from 0 up.")
+            table = table.with_columns(values)
+    if "milliseconds" in headers:
+        table = table.with_columns(seconds=pl.col("milliseconds") / 1000)
+    models = [] if "model" in headers else _model_columns(source.drop(ROW, *headers.values()))
+    for at, cells in enumerate(table.iter_rows(named=True)):
+        yield _entry(cells, {column.name: column[at] for column in models}, origin)
+
+
+def _load(path: Path) -> pl.DataFrame:
+    if path.name.lower().removesuffix(".gz").endswith(".txt"):
+        with open_text(path) as stream:
+            texts = [
+                line.strip() for _, line in zip(range(MAX_ROWS + 1), lines(stream, path.name), strict=False)
+            ]
+        table = pl.DataFrame({"prompt": texts}, schema={"prompt": pl.String}).with_row_index(ROW, 1)
+    else:
+        table = read_table(path, rows=MAX_ROWS + 1, row_column=ROW)
+    if table.height > MAX_ROWS:
+        raise RatingsError(f"{path.name} has more than {MAX_ROWS:,} rows. Split it into several files.")
+    if table.columns == [ROW, "prompt"] and table["prompt"].dtype == pl.String:
+        table = table.filter(pl.col("prompt") != "")
+    if table.is_empty():
+        raise RatingsError(f"{path.name} is empty. Write one prompt on each line.")
+    return table
+
+
+def _recognise(columns: Sequence[str], file: str) -> dict[str, str]:
+    columns = [column for column in columns if column != ROW]
+    spelled = {spelling(column): column for column in reversed(columns)}
+    if set(LLMFAO_RESULTS.values()) <= set(spelled):
+        return {name: spelled[header] for name, header in LLMFAO_RESULTS.items()}
+    headers: dict[str, str] = {}
+    for name, candidates in FIELDS.items():
+        found = (spelled.get(spelling(candidate)) for candidate in candidates)
+        if header := next((header for header in found if header and header not in headers.values()), None):
+            if sum(spelling(column) == spelling(header) for column in columns) > 1:
+                raise RatingsError(
+                    f"{file} has several columns that read as {header!r}. Rename or remove one."
+                )
+            headers[name] = header
+    has = f"{file} has the columns {', '.join(repr(column[:40]) for column in columns[:20])}"
+    if "model" in headers and not headers.keys() & {"answer", "choices", "messages"}:
+        raise RatingsError(f"{has}: a model but no answer. Call the column of answers 'answer'.")
+    if not headers.keys() & {"prompt", "messages", "turns"} and not {"key", "model"} <= headers.keys():
+        raise RatingsError(
+            f"{has}, none of which holds prompts. Call that column 'prompt', or for a plain list of prompts, "
+            "one on each line, end the file's name with .txt."
+        )
+    if "model" not in headers and "answer" in headers:
+        if "reference" in headers or spelling(headers["answer"]) != "answer":
+            raise RatingsError(
+                f"{has}: answers but no model. Add a 'model' column, or call {headers['answer']!r} "
+                "'reference' if it holds the right answers."
+            )
+        headers["reference"] = headers.pop("answer")
+    return headers
+
+
+def _ids_number_the_rows(table: pl.DataFrame, headers: dict[str, str]) -> bool:
+    """In a table of answers, `id` may name the answer. Taken for the prompt's, no two models would meet."""
+    if not {"key", "model", "prompt"} <= headers.keys() or spelling(headers["key"]) != "id":
+        return False
+    return table["key"].n_unique() == table.height and table["model"].n_unique() > 1
+
+
+def _model_columns(others: pl.DataFrame) -> list[pl.Series]:
+    """A lone column, or one of numbers, is more likely a remark, unless it has a version in its name."""
+    columns = [
+        column
+        for column in others
+        if not column.dtype.is_nested() and column.count() and not is_unnamed(column.name)
+        if spelling(column.name) not in REMARKS
+    ]
+    wordy = {column.name for column in columns if parse_numbers(column).count() < column.count()}
+    return [
+        column
+        for column in columns
+        if (column.name in wordy and len(wordy) > 1) or re.search(r"\d", column.name)
+    ]
+
+
+def _entry(cells: dict[str, Any], by_model: dict[str, Any], origin: Origin) -> Entry:
+    row = cells[ROW]
+    key = re.sub(r"^(\d+)\.0$", r"\1", tidy_name(content_text(cells.get("key"))))
+    asked, follow_ups, replies = _conversation(cells, origin)
+    prompt = None
+    if asked:
+        references = _texts(cells.get("reference")) or ([] if "model" in cells else replies)
+        context, category = (content_text(cells.get(name)).strip() for name in ("context", "category"))
+        prompt = PromptRow(key, asked, follow_ups, context, tidy_name(category), references)
+        key = key or _content_key(prompt)
+        prompt = replace(prompt, key=key)
+    elif not (key and "model" in cells):
+        column = next(name for name in ("prompt", "messages", "turns", "key") if name in origin.headers)
+        raise origin.fault(row, column, cells[column], "gives no prompt. Fill it in, or remove the row.")
+
+    if "model" not in cells:
+        answers = [
+            AnswerRow(key, tidy_name(model), [content_text(cell)], None, None, None)
+            for model, cell in by_model.items()
+            if content_text(cell).strip()
+        ]
+        return Entry(origin, row, prompt, answers)
+    if not (model := tidy_name(content_text(cells["model"]))):
+        raise origin.fault(row, "model", None, "names no model. Fill it in, or remove the row.")
+    seconds = None if cells.get("seconds") is None else float(cells["seconds"])
+    answers = [
+        AnswerRow(key, model, turns, cells.get("input_tokens"), cells.get("output_tokens"), seconds)
+        for turns in _answers(cells, replies, origin)
+    ]
+    return Entry(origin, row, prompt, answers, echoed=bool(replies))
+
+
+def _conversation(cells: dict[str, Any], origin: Origin) -> tuple[list[Message], list[str], list[str]]:
+    """The messages up to the question, the later questions, and a reply that follows the question."""
+    if turns := _texts(cells.get("turns")):
+        return [{"role": "user", "content": turns[0]}] if turns[0].strip() else [], turns[1:], []
+    asked = messages(cells.get("messages"))
+    if asked is None and cells.get("messages"):
+        raise origin.fault(cells[ROW], "messages", cells["messages"], NOT_MESSAGES)
+    asked = asked or []
+    if written := messages(cells.get("prompt")):
+        asked = asked or written
+    elif (question := content_text(cells.get("prompt")).strip()) and not _has_asked(asked, question):
+        asked.append({"role": "user", "content": question})
+    replies = [asked.pop()["content"]] if asked and asked[-1]["role"] == "assistant" else []
+    if (asked or replies) and (not asked or asked[-1]["role"] != "user"):
+        column = "messages" if cells.get("messages") else "prompt"
+        raise origin.fault(
+            cells[ROW], column, cells[column], "has no question. End it with a user's message."
+        )
+    return asked, [], replies
+
+
+def _has_asked(conversation: list[Message], question: str) -> bool:
+    return any(each["role"] == "user" and each["content"].strip() == question for each in conversation[-2:])
+
+
+def _answers(cells: dict[str, Any], replies: list[str], origin: Origin) -> list[list[str]]:
+    """The turns of each answer in the row."""
+    if "choices" in cells:
+        choices = nested(cells["choices"])
+        found = (
+            [_texts(each.get("turns")) for each in choices if isinstance(each, dict)]
+            if isinstance(choices, list)
+            else []
+        )
+        if not found or not all(found):
+            problem = 'holds no answer. Write it like [{"turns": ["first answer", "second answer"]}].'
+            raise origin.fault(cells[ROW], "choices", cells["choices"], problem)
+        return found
+    if "answer" in cells:
+        return [[content_text(cells["answer"])]]
+    if not replies:
+        problem = "holds no answer. End it with the assistant's message."
+        raise origin.fault(cells[ROW], "messages", cells["messages"], problem)
+    return [replies]
+
+
+def _texts(cell: Any) -> list[str]:
+    """A cell that holds one text or a list of them. `[1, 2]` is one text."""
+    items = nested(cell)
+    if isinstance(items, list):
+        texts = [item.get("content") if isinstance(item, dict) else item for item in items]
+        if all(isinstance(text, str) for text in texts) or not isinstance(cell, str):
+            return [content_text(text) for text in texts]
+    return [text] if (text := content_text(cell).strip()) else []

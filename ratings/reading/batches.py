@@ -1,0 +1,85 @@
+"""Reads a source batch by batch, keeping of each only what a vote needs."""
+
+import polars as pl
+
+from ratings.reading import limits
+from ratings.reading.cells import control, tidy_labels, whole_labels
+from ratings.reading.checks import checked_votes
+from ratings.reading.containers import no_rows
+from ratings.reading.conversations import with_conversations
+from ratings.reading.enums import as_strings, encode, in_parallel, stack
+from ratings.reading.headers import is_unnamed, spelling
+from ratings.reading.layouts import OPTIONAL, TEXT, Layout, choose_columns, recognise
+from ratings.reading.source import FRAME, ROW, Origin, Source
+from ratings.reading.style import METADATA_FIELDS, with_style
+from ratings.votes import Votes
+
+REPETITIVE = ("model_a", "model_b", "winner", "excluded")
+LABELS = ("voter", "prompt", "category", "language")
+KEPT = (ROW, *REPETITIVE, *OPTIONAL, *METADATA_FIELDS, "conversation_a", "conversation_b")
+NO_CONTROLS = {spelling(name) for name in (*REPETITIVE, *OPTIONAL, *TEXT, "ip")} | {
+    spelling(header) for headers in TEXT.values() for header in headers
+}
+
+
+def read_source(source: Source, named: Layout | None, text: bool) -> Votes:
+    layout = named or recognise(source)
+    chosen = choose_columns(source, layout, named=named is not None, text=text)
+    origin = Origin(source.name, {**chosen, **layout.shown_as})
+    others = [
+        column
+        for column in source.numeric
+        if column not in chosen.values() and spelling(column) not in NO_CONTROLS and not is_unnamed(column)
+    ]
+    wanted = list(dict.fromkeys([*chosen.values(), *others]))
+    repetitive = [chosen[name] for name in REPETITIVE if name in chosen]
+
+    parts, rows = [], 0
+    for batch in source.batches(wanted, repetitive):
+        rows += batch.height
+        limits.check_shape(source.name, rows=rows)
+        ours = [batch[header].alias(name) for name, header in chosen.items() if header in batch.columns]
+        numeric = (control(batch[name]) if source.all_text else batch[name] for name in others)
+        controls = [column for column in numeric if column is not None and column.name not in chosen]
+        table = pl.DataFrame([batch[ROW], *ours, *controls])
+        parts.append(_narrow(table, [column.name for column in controls], source, layout, origin, text))
+    if not rows and source.name != FRAME:
+        raise no_rows(source)
+
+    table = stack(parts)
+    del parts
+    if layout.finish:
+        table = layout.finish(table.with_columns(pl.col("model_a", "model_b").cast(pl.String)))
+        table = table.with_columns(encode(table[name]) for name in ("model_a", "model_b"))
+    unknown = [
+        name for name in (*LABELS, "time", "turn") if name in table.columns and not table[name].count()
+    ]
+    table = table.drop(unknown if rows else [])
+    if source.all_text:
+        table = table.with_columns(
+            whole_labels(table[name]) for name in ("voter", "prompt") if name in table.columns
+        )
+    return checked_votes(table, origin, layout.name)
+
+
+def _narrow(
+    table: pl.DataFrame, controls: list[str], source: Source, layout: Layout, origin: Origin, text: bool
+) -> pl.DataFrame:
+    if layout.convert:
+        table = layout.convert(table, origin, text)
+    table = with_style(table, origin)
+    if text:
+        table = with_conversations(table, origin)
+    kept = {*KEPT, *layout.carries, *controls} - {"conv_metadata"}
+
+    def compact(column: pl.Series) -> pl.Series:
+        if column.name in REPETITIVE:
+            return encode(column)
+        if column.name in LABELS:
+            column = column if column.name in ("voter", "prompt") else as_strings(column)
+            return tidy_labels(column, typed_in=source.all_text)
+        return column
+
+    return pl.DataFrame(
+        in_parallel(compact, [column for column in table if column.name in kept], table.height)
+    )

@@ -1,0 +1,92 @@
+"""Turns a table with our column names into Votes: checks each row, and counts those that are no comparison."""
+
+from collections import Counter
+
+import polars as pl
+
+from ratings.reading.cells import MISSING, TRUTH, tidy_name, truths, whole_numbers
+from ratings.reading.converters import NOT_BLIND
+from ratings.reading.enums import encode, in_parallel, labels, labels_in_use, translate
+from ratings.reading.outcomes import outcomes
+from ratings.reading.source import ROW, Origin
+from ratings.reading.times import times
+from ratings.votes import Votes
+
+SIDES = ("model_a", "model_b")
+
+
+def checked_votes(table: pl.DataFrame, origin: Origin, layout: str) -> Votes:
+    left_out: Counter[str] = Counter()
+
+    def leave_out(reason: str, rows: pl.Series) -> None:
+        nonlocal table
+        if count := int(rows.sum()):
+            left_out[reason] += count
+            table = table.filter(~rows.fill_null(False))
+
+    if "excluded" in table.columns:
+        reasons = _reasons(table["excluded"])
+        left_out.update(dict(reasons.drop_nulls().value_counts().sort("excluded").iter_rows()))
+        table = table.filter(reasons.is_null()).drop("excluded")
+    if "anony" in table.columns:
+        leave_out(NOT_BLIND, ~truths(table, "anony", origin))
+        table = table.drop("anony")
+
+    table = with_one_enum(table)
+    if table["model_a"].has_nulls() or table["model_b"].has_nulls():
+        no_models = table["model_a"].is_null() & table["model_b"].is_null()
+        leave_out("no models named", no_models & (table["winner"].is_null() | (layout == "winner and loser")))
+    for side in SIDES:
+        origin.refuse(table, side, table[side].is_null(), "names no model. Fill it in, or remove the row.")
+        if garbled := [name for name in labels(table[side]) if _has_control_codes(name)]:
+            origin.refuse(table, side, table[side].is_in(garbled), "has control characters. Remove them.")
+    table = table.with_columns(outcomes(table, origin))
+    leave_out("no vote cast", table["winner"].is_null())
+    leave_out("a model against itself", table["model_a"] == table["model_b"])
+
+    if "count" in table.columns:
+        counts = whole_numbers(table, "count", origin)
+        origin.refuse(
+            table, "count", counts.is_null(), "is no count. Write how many votes the row stands for."
+        )
+        table = table.with_columns(counts)
+        leave_out("a count of zero", counts == 0)
+    if "turn" in table.columns:
+        table = table.with_columns(whole_numbers(table, "turn", origin))
+    if "time" in table.columns:
+        table = table.with_columns(times(table, origin))
+    if left_out:
+        table = with_one_enum(table)
+    return Votes(table.select(*SIDES, "winner", pl.exclude(*SIDES, "winner", ROW)), dict(left_out), layout)
+
+
+def with_one_enum(table: pl.DataFrame) -> pl.DataFrame:
+    """Both sides as one Enum of the tidy, sorted names that occur."""
+    sides = [table[side] for side in SIDES]
+    tidy = {label: tidy_name(label) for side in sides for label in labels_in_use(side)}
+    dtype = pl.Enum(sorted(set(tidy.values()) - {""}))
+
+    def recode(side: pl.Series) -> pl.Series:
+        return translate(side, [tidy.get(label) or None for label in labels(side)], dtype)
+
+    return table.with_columns(in_parallel(recode, sides, table.height))
+
+
+def _has_control_codes(name: str) -> bool:
+    """Printed in a terminal, these could rewrite the screen."""
+    return not name.isprintable() and any(sign < " " or "\x7f" <= sign <= "\x9f" for sign in name)
+
+
+def _reasons(column: pl.Series) -> pl.Series:
+    def reason(cell: str) -> str | None:
+        word = cell.strip().lower()
+        return (
+            None
+            if word in MISSING or TRUTH.get(word) is False
+            else "excluded"
+            if word in TRUTH
+            else cell.strip()
+        )
+
+    column = encode(column)
+    return translate(column, [reason(label) for label in labels(column)], pl.String())

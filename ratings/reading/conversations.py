@@ -1,0 +1,109 @@
+"""The text of a battle, from the several ways in which files hold it, as lists of {role, content}."""
+
+import ast
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import polars as pl
+
+from ratings.reading.json_files import whole_characters
+from ratings.reading.source import ROW, Origin
+
+Message = dict[str, str]
+ROLES = {"human": "user", "gpt": "assistant", "bot": "assistant", "model": "assistant", "developer": "system"}
+NOT_MESSAGES = 'is not a conversation. Write it like [{"role": "user", "content": "Hello"}].'
+
+
+def nested(cell: Any) -> Any:
+    """A list or mapping that a cell holds as JSON, or as pandas prints it in a CSV. Other cells as they are."""
+    if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
+        return cell
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            return parse(cell.strip())
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    return cell
+
+
+def content_text(content: Any) -> str:
+    """The words of a message. A list of parts may also hold images, which have none."""
+    if isinstance(content, list):
+        return "\n\n".join(
+            filter(None, (content_text(part) for part in content if not isinstance(part, list)))
+        )
+    if isinstance(content, dict):
+        content = content.get("text") or content.get("answer")
+    return "" if content is None else whole_characters(str(content))
+
+
+def messages(cell: Any) -> list[Message] | None:
+    """None if the cell is not a list of messages."""
+    items = nested(cell)
+    if not isinstance(items, list):
+        return None
+    found = []
+    for item in items:
+        if not isinstance(item, dict) or not (role := item.get("role") or item.get("from")):
+            return None
+        role = content_text(role).strip().lower()
+        content = content_text(item.get("content", item.get("value")))
+        found.append({"role": ROLES.get(role, role), "content": content})
+    return found
+
+
+def exchange(questions: Sequence[Any], answers: Sequence[Any]) -> list[Message]:
+    return [
+        {"role": role, "content": content_text(content)}
+        for turn in zip(questions, answers, strict=False)
+        for role, content in zip(("user", "assistant"), turn, strict=True)
+    ]
+
+
+def build(
+    name: str, table: pl.DataFrame, columns: Sequence[str], make: Callable[..., list[Message] | None]
+) -> pl.Series:
+    """A column of conversations, each made from one row's cells."""
+    flat = [
+        (at, message["role"], message["content"])
+        for at, cells in enumerate(table.select(columns).iter_rows())
+        for message in make(*cells) or ()
+    ]
+    schema = pl.Schema({"at": pl.UInt32, "role": pl.String, "content": pl.String})
+    lists = (
+        pl.DataFrame(flat, schema=schema, orient="row")
+        .group_by("at")
+        .agg(pl.struct("role", "content").alias(name))
+    )
+    rows = pl.select(at=pl.int_range(table.height, dtype=pl.UInt32))
+    return rows.join(lists, on="at", how="left", maintain_order="left")[name]
+
+
+def with_conversations(table: pl.DataFrame, origin: Origin) -> pl.DataFrame:
+    """From `conversation_a`, or from `question` and `response_a`; and so for b."""
+
+    def stored(name: str) -> pl.Series:
+        def checked(row: int, cell: Any) -> list[Message] | None:
+            found = messages(cell)
+            if found is None and cell:
+                raise origin.fault(row, name, cell, NOT_MESSAGES)
+            return found
+
+        return build(name, table, [ROW, name], checked)
+
+    def answered(question: Any, response: Any) -> list[Message] | None:
+        if question is None and response is None:
+            return None
+        earlier = messages(question) or [{"role": "user", "content": content_text(question)}]
+        replies = messages(response) or [{"role": "assistant", "content": content_text(response)}]
+        return replies if replies[0]["role"] != "assistant" else earlier + replies
+
+    for side in "ab":
+        name = f"conversation_{side}"
+        if name in table.columns:
+            table = table.with_columns(stored(name))
+        elif f"response_{side}" in table.columns:
+            asked = table if "question" in table.columns else table.with_columns(question=None)
+            table = table.with_columns(build(name, asked, ["question", f"response_{side}"], answered))
+    return table

@@ -1,0 +1,95 @@
+"""When a vote was cast: Unix time in any unit, or a date in the usual spellings. No zone means UTC."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from ratings.reading.cells import parse_numbers, unreadable
+from ratings.reading.enums import as_strings
+from ratings.reading.source import Origin
+
+UTC = pl.Datetime("us", "UTC")
+CLOCKS = (" %H:%M:%S%.f", " %H:%M:%S%.f%#z", "", " %H:%M", " %H:%M%#z", " %I:%M:%S %p", " %I:%M %p")
+# How a date starts, and its format. The patterns keep %Y from reading 24 as the year 24.
+PLAIN = {
+    r"^\d{4}-": "%Y-%m-%d",
+    r"^\d{4}/": "%Y/%m/%d",
+    r"^\d{4}\.": "%Y.%m.%d",
+    r"^\d\d?\.\d\d?\.\d{4}": "%d.%m.%Y",
+    r"^\d\d?\.\d\d?\.\d\d\b": "%d.%m.%y",
+    r"^\d\d? \pL+ \d{4}": "%d %B %Y",
+    r"^\pL+ \d\d? \d{4}": "%B %d %Y",
+    r"^\d\d?-\pL+-\d{4}": "%d-%b-%Y",
+    r"^\d\d?-\pL+-\d\d\b": "%d-%b-%y",
+}
+DAY_FIRST = {
+    r"^\d\d?/\d\d?/\d{4}": "%d/%m/%Y",
+    r"^\d\d?/\d\d?/\d\d\b": "%d/%m/%y",
+    r"^\d\d?-\d\d?-\d{4}": "%d-%m-%Y",
+}
+MONTH_FIRST = {start: f"%m{date[2]}%d{date[5:]}" for start, date in DAY_FIRST.items()}
+REMEDY = "Write times like 2024-02-01 13:30:00, or rename the column if it is not the time of the vote."
+
+
+def times(table: pl.DataFrame, origin: Origin) -> pl.Series:
+    column = table["time"]
+    if column.dtype in (pl.Datetime, pl.Date):
+        return column.cast(UTC)
+    if column.dtype.is_numeric():
+        parsed = _from_numbers(parse_numbers(column))
+    else:
+        column = as_strings(column)
+        is_date = column.str.contains(r"\d[-/:]|\d\.\d+\.|\pL{3}")
+        parsed = _from_numbers(parse_numbers(column.set(is_date, None)))
+        if is_date.any():
+            parsed = parsed.fill_null(_from_text(table, column.set(~is_date, None), origin))
+    origin.refuse(table, "time", unreadable(column, parsed), f"is not a date or a Unix time. {REMEDY}")
+    return parsed.alias("time")
+
+
+def _from_numbers(values: pl.Series) -> pl.Series:
+    if values.head(100).is_between(19_700_101, 21_001_231).all():
+        dates = as_strings(values).str.to_date("%Y%m%d", strict=False)
+        if dates.null_count() == values.null_count():
+            return dates.cast(UTC)
+    value = pl.col("value").cast(pl.Float64)
+    microseconds = value * 1e6
+    if not values.is_between(-(10**10), 10**11).all():
+        # As seconds these would lie beyond the year 5000, so they are milli-, micro- or nanoseconds.
+        units = [
+            pl.when(value.is_between(-1e10, 1e11 * 1000**n)).then(microseconds / 1000**n) for n in range(4)
+        ]
+        microseconds = pl.coalesce(units)
+    return values.to_frame("value").select(microseconds.round().cast(pl.Int64).cast(UTC)).to_series()
+
+
+def _from_text(table: pl.DataFrame, column: pl.Series, origin: Origin) -> pl.Series:
+    text = column.str.replace("T", " ", literal=True)
+    parsed = _parse(text, {r"^\d{4}-": "%Y-%m-%d"})
+    if parsed.null_count() == column.null_count():
+        return parsed
+    text = (
+        column.str.normalize("NFKC")
+        .str.strip_chars()
+        .str.replace(r"(\d)T(\d)", "$1 $2")
+        .str.replace(r"^(?i:mon|tue|wed|thu|fri|sat|sun)\pL*,?\s*", "")
+        .str.replace(r"\s*(UTC|GMT)$", "")
+        .str.replace(r"(\d)(st|nd|rd|th)\b", "$1")
+        .str.replace_all(r"[,\s]+", " ")
+    )
+    day_first, month_first = _parse(text, DAY_FIRST), _parse(text, MONTH_FIRST)
+    if day_first.count() == month_first.count():
+        origin.refuse(table, "time", day_first != month_first, f"could be day first or month first. {REMEDY}")
+    return _parse(text, PLAIN).fill_null(max(day_first, month_first, key=pl.Series.count))
+
+
+def _parse(text: pl.Series, dates: Mapping[str, str]) -> pl.Series:
+    parsed = pl.Series(dtype=UTC).clear(len(text))
+    for start, date in dates.items():
+        waiting = text.set(~text.str.contains(start), None)
+        for clock in CLOCKS:
+            if not waiting.count():
+                break
+            found = waiting.str.to_datetime(date + clock, time_unit="us", strict=False).cast(UTC)
+            parsed, waiting = parsed.fill_null(found), waiting.set(found.is_not_null(), None)
+    return parsed
