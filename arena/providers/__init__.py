@@ -1,0 +1,1 @@
+"""Talking to model servers. Async, and without the ORM."""

@@ -1,0 +1,72 @@
+"""One client for each server, so that connections are reused and its cap holds."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Coroutine
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Protocol, TypeVar
+
+from arena.providers.calls import Call, Piece, Server
+from arena.providers.failures import Failure, explain
+
+T = TypeVar("T")
+
+LISTING_SECONDS = 20
+
+
+class Client(Protocol):
+    sdk: Any
+
+    async def models(self) -> list[str]: ...
+
+    def stream(self, call: Call) -> AsyncGenerator[Piece]: ...
+
+
+@dataclass(frozen=True)
+class Connection:
+    client: Client
+    places: asyncio.Semaphore
+
+
+# Sockets and semaphores belong to the event loop that made them.
+connections: dict[asyncio.AbstractEventLoop, dict[Server, Connection]] = {}
+
+
+def new_client(server: Server) -> Client:
+    client: Client = import_module(f"arena.providers.{server.protocol}_protocol").Client(server)
+    return client
+
+
+async def connection_to(server: Server) -> Connection:
+    known = connections.setdefault(asyncio.get_running_loop(), {})
+    if server not in known:
+        # Importing an SDK takes most of a second, which would stall every stream.
+        client = await asyncio.to_thread(new_client, server)
+        known.setdefault(server, Connection(client, asyncio.Semaphore(server.max_concurrent)))
+    return known[server]
+
+
+def run_calls(work: Coroutine[Any, Any, T]) -> T:
+    """Runs calls to models from code that has no event loop, and closes their connections."""
+
+    async def run() -> T:
+        try:
+            return await work
+        finally:
+            for connection in connections.pop(asyncio.get_running_loop(), {}).values():
+                await connection.client.sdk.close()
+
+    return asyncio.run(run())
+
+
+async def list_models(server: Server) -> list[str]:
+    """Raises Failure."""
+    try:
+        client = (await connection_to(server)).client
+        async with asyncio.timeout(LISTING_SECONDS):
+            return sorted(set(await client.models()))
+    except (AttributeError, TypeError):
+        # The SDKs do not validate replies, and trip over a web page or other JSON.
+        raise Failure("error", "endpoint", "The reply was not a list of models.") from None
+    except Exception as error:
+        raise explain(error, [], server.key) from None

@@ -1,0 +1,82 @@
+"""OpenAI's chat completions, which most other servers speak too."""
+
+from collections.abc import AsyncGenerator
+from typing import Any
+
+import openai
+from openai.types.chat import ChatCompletionChunk
+
+from arena.providers.calls import Call, Ending, Piece, Server
+from arena.providers.failures import Failure
+from arena.providers.transport import STAND_IN_KEY, http_client
+
+ENDINGS: dict[str, Ending] = {"length": "limit", "content_filter": "refused"}
+# OpenRouter, vLLM and DeepSeek end a broken answer with these.
+BROKEN_ENDINGS = {"error", "abort", "insufficient_system_resource"}
+
+
+class Client:
+    def __init__(self, server: Server) -> None:
+        self.sdk = openai.AsyncOpenAI(
+            base_url=server.url,
+            api_key=STAND_IN_KEY,
+            max_retries=0,
+            http_client=http_client(server, {"authorization": f"Bearer {server.key}"}),
+        )
+        self.refused: set[tuple[str, str]] = set()  # (model, parameter)
+
+    async def models(self) -> list[str]:
+        return [model.id async for model in self.sdk.models.list()]
+
+    async def stream(self, call: Call) -> AsyncGenerator[Piece]:
+        async with await self.open(call) as chunks:
+            async for chunk in chunks:
+                if chunk.choices:
+                    yield piece_of(chunk)
+                if chunk.usage:
+                    yield Piece(
+                        input_tokens=chunk.usage.prompt_tokens, output_tokens=chunk.usage.completion_tokens
+                    )
+
+    async def open(self, call: Call) -> openai.AsyncStream[ChatCompletionChunk]:
+        """Adapts to a refusal of the parameters that do not change the answer, and remembers it.
+
+        OpenAI's reasoning models want `max_completion_tokens`, which other servers ignore. A refused
+        temperature is a failure instead: without it, this would be another contestant.
+        """
+        system: Any = [{"role": "system", "content": call.system}] if call.system else []
+        limit = "max_completion_tokens" if (call.model, "max_tokens") in self.refused else "max_tokens"
+        ours: dict[str, Any] = {limit: call.max_tokens}
+        if (call.model, "stream_options") not in self.refused:
+            ours["stream_options"] = {"include_usage": True}
+        try:
+            return await self.sdk.chat.completions.create(
+                model=call.model,
+                messages=system + call.messages,
+                stream=True,
+                extra_body=call.parameters | ours,
+            )
+        except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+            if "max_tokens" in ours and "use 'max_completion_tokens'" in error.message.lower():
+                self.refused.add((call.model, "max_tokens"))
+            elif "stream_options" in ours and "stream_options" in error.message:
+                self.refused.add((call.model, "stream_options"))
+            else:
+                raise
+        return await self.open(call)
+
+
+def piece_of(chunk: ChatCompletionChunk) -> Piece:
+    choice = chunk.choices[0]
+    reason: str | None = choice.finish_reason
+    if reason in BROKEN_ENDINGS:
+        raise Failure("cut_off", "model", f"The server ended the answer with '{reason}'.")
+    # The SDK does not validate chunks, and some servers leave the delta out of the last one.
+    delta = choice.delta
+    refusal = getattr(delta, "refusal", None)
+    return Piece(
+        text=getattr(delta, "content", None) or refusal or "",
+        # llama.cpp and DeepSeek use the first name; Ollama, OpenRouter and vLLM the second.
+        reasoning=getattr(delta, "reasoning_content", None) or getattr(delta, "reasoning", None) or "",
+        ending=ENDINGS.get(reason, "complete") if reason else None,
+    )

@@ -1,0 +1,89 @@
+"""Getting one model's reply, with its true timings."""
+
+import asyncio
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from time import monotonic
+
+from arena.providers.calls import Call, Ending, Piece, Server
+from arena.providers.clients import Client, connection_to
+from arena.providers.failures import Failure, explain
+from arena.providers.thinking import ThinkingSplitter
+
+MAX_SECONDS = 20 * 60
+# Far more than a token holds. It ends the answer of a server that ignores the token limit.
+MAX_CHARACTERS_A_TOKEN = 32
+
+
+@dataclass
+class Reply:
+    """Grows while `receive` runs, so that others can show it, and keeps what it has if that is cancelled."""
+
+    call: Call
+    text: str = ""
+    reasoning: str = ""
+    ending: Ending | None = None
+    failure: Failure | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    first_token_seconds: float | None = None
+    # None if the call was never made.
+    total_seconds: float | None = None
+    splitter: ThinkingSplitter = field(default_factory=ThinkingSplitter, repr=False)
+
+    @property
+    def status(self) -> str:
+        return self.failure.status if self.failure else self.ending or "stopped"
+
+    async def receive(self, server: Server) -> None:
+        """Never raises: what goes wrong becomes `failure`."""
+        try:
+            connection = await connection_to(server)
+            try:
+                await asyncio.wait_for(connection.places.acquire(), server.timeout)
+            except TimeoutError:
+                raise Failure("busy", "nobody", "The endpoint's cap on calls at once was reached.") from None
+            try:
+                await self.read(connection.client, server.timeout)
+            finally:
+                connection.places.release()
+        except Exception as error:
+            # An answer that had ended is whole, even if the token counts after it never came.
+            if not self.ending:
+                known = isinstance(error, Failure) and error
+                self.failure = known or explain(error, self.call.parameters, server.key)
+
+    async def read(self, client: Client, timeout: float) -> None:
+        started, clock = monotonic(), asyncio.get_running_loop().time
+        last_moment = clock() + MAX_SECONDS
+        try:
+            # A socket's own time-out is no use here: keep-alive comments would renew it for ever.
+            async with asyncio.timeout(timeout) as silence, aclosing(client.stream(self.call)) as pieces:
+                async for piece in pieces:
+                    self.add(piece)
+                    if piece.text or piece.reasoning:
+                        silence.reschedule(min(clock() + timeout, last_moment))
+                    if self.text and self.first_token_seconds is None:
+                        self.first_token_seconds = monotonic() - started
+                    if len(self.text) + len(self.reasoning) > self.call.max_tokens * MAX_CHARACTERS_A_TOKEN:
+                        self.ending = "limit"
+                        break
+        finally:
+            self.total_seconds = monotonic() - started
+            self.extend(*self.splitter.flush())
+        if not self.ending:
+            # Neither SDK notices this.
+            raise Failure("cut_off", "model", "The stream ended without saying that the answer was complete.")
+
+    def add(self, piece: Piece) -> None:
+        reasoning, text = self.splitter.feed(piece.text)
+        self.extend(piece.reasoning + reasoning, text)
+        self.ending = piece.ending or self.ending
+        if piece.input_tokens is not None:
+            self.input_tokens = piece.input_tokens
+        if piece.output_tokens is not None:
+            self.output_tokens = piece.output_tokens
+
+    def extend(self, reasoning: str, text: str) -> None:
+        self.reasoning += reasoning
+        self.text += text
