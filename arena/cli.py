@@ -4,13 +4,42 @@ import os
 import sys
 from importlib import import_module
 
-# Each is a module of arena.commands with `main(arguments)`. The other commands are Django's kind.
-FILE_COMMANDS = ("rank", "evaluate")
+COMMANDS = {
+    "serve": "start the site and its worker",
+    "worker": "run a worker alone, for refits and long jobs",
+    "admin-link": "print a single-use sign-in link",
+    "connect": "add models from a model server",
+    "generate": "record the contestants' answers to a prompt set",
+    "import": "add votes from files",
+    "export": "write an arena's votes to a file",
+    "rank": "rate the models in files of votes",
+    "evaluate": "find the method that best predicts held-out votes",
+}
+
+# These start before Django, or without it. Each is a module with `main(arguments)`.
+PLAIN_COMMANDS = {
+    "serve": "arena.serving.command",
+    "rank": "arena.commands.rank",
+    "evaluate": "arena.commands.evaluate",
+}
 
 
 def main() -> None:
-    name = sys.argv[1] if len(sys.argv) > 1 else "help"
-    if name in FILE_COMMANDS:
-        import_module(f"arena.commands.{name}").main(sys.argv[2:])
-        return
+    name, *arguments = sys.argv[1:] or ["--help"]
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "arena.settings")
+    if name in ("-h", "--help"):
+        print(overview())
+    elif name == "--version":
+        print(import_module("importlib.metadata").version("pairwise-arena"))
+    elif name in PLAIN_COMMANDS:
+        import_module(PLAIN_COMMANDS[name]).main(arguments)
+    else:
+        from django.core.management import execute_from_command_line
+
+        execute_from_command_line(["arena", name.replace("-", "_"), *arguments])
+
+
+def overview() -> str:
+    lines = [f"  {name:<12}{summary}" for name, summary in COMMANDS.items()]
+    ending = "`arena COMMAND --help` explains one. Django's own commands work too: `arena help` lists them."
+    return "\n".join(["usage: arena COMMAND [options]", "", *lines, "", ending])

@@ -1,0 +1,1 @@
+"""Who may run the site: sign-in links and the first admin."""

@@ -1,0 +1,13 @@
+from django.conf import settings
+from django.db import models
+
+
+class SignInLink(models.Model):
+    """Works once. Without a user, it creates the first admin."""
+
+    token_hash = models.CharField(max_length=64, unique=True)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True)
+    expires = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Sign-in link for {self.user or 'the first admin'}"

@@ -1,0 +1,41 @@
+"""Refusing large requests at the door. Under ASGI, Django stores a whole body before it asks who sent it."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from channels.auth import AuthMiddlewareStack
+
+Application = Callable[[Any, Any, Any], Awaitable[None]]
+
+MAX_BYTES = 2_500_000
+MAX_STAFF_BYTES = 2_000_000_000
+
+
+def limit_bodies(site: Application) -> Application:
+    async def if_staff(scope: Any, receive: Any, send: Any) -> None:
+        limit = MAX_STAFF_BYTES if scope["user"].is_staff else MAX_BYTES
+        if declared_size(scope) > limit:
+            await refuse(send, 413, f"The request is too large. The limit is {limit / 1e6:,g} MB.")
+        else:
+            await site(scope, receive, send)
+
+    large: Any = AuthMiddlewareStack(if_staff)
+
+    async def application(scope: Any, receive: Any, send: Any) -> None:
+        if b"transfer-encoding" in dict(scope["headers"]):
+            await refuse(send, 411, "The request must state its length.")
+        else:
+            await (large if declared_size(scope) > MAX_BYTES else site)(scope, receive, send)
+
+    return application
+
+
+def declared_size(scope: Any) -> int:
+    return int(dict(scope["headers"]).get(b"content-length", 0))
+
+
+async def refuse(send: Any, status: int, message: str) -> None:
+    await send(
+        {"type": "http.response.start", "status": status, "headers": [(b"content-type", b"text/plain")]}
+    )
+    await send({"type": "http.response.body", "body": message.encode()})

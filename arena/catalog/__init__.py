@@ -1,0 +1,1 @@
+"""What can be compared: arenas, endpoints, contestants and prompts."""

@@ -1,0 +1,57 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+
+from arena.catalog.contestants import save_contestant
+from arena.catalog.forms import EndpointForm
+from arena.catalog.models import Arena, Contestant, Endpoint
+
+
+@admin.register(Arena)
+class ArenaAdmin(admin.ModelAdmin[Arena]):
+    list_display = ["name", "slug", "access", "board_is_public", "closed"]
+    prepopulated_fields = {"slug": ["name"]}
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        # Django would list every vote and answer, and ask for the right to delete each kind.
+        return [f"{arena}, with all its votes, answers and boards" for arena in objs], {}, set(), []
+
+
+@admin.register(Endpoint)
+class EndpointAdmin(admin.ModelAdmin[Endpoint]):
+    form = EndpointForm
+    list_display = ["name", "url", "protocol", "key_source", "problem"]
+    readonly_fields = ["key_source", "problem"]
+
+    @admin.display(description="Key")
+    def key_source(self, endpoint: Endpoint) -> str:
+        if endpoint.key_variable:
+            return f"From the variable {endpoint.key_variable}"
+        return "Stored" if endpoint.encrypted_key else "None"
+
+    def problem(self, endpoint: Endpoint) -> str:
+        failing = Contestant.objects.filter(endpoint=endpoint.pk, failures__gt=0).first()
+        return failing.last_error if failing else ""
+
+
+@admin.register(Contestant)
+class ContestantAdmin(admin.ModelAdmin[Contestant]):
+    list_display = ["name", "arena", "endpoint", "model", "retired", "last_error"]
+    list_filter = ["arena", "retired"]
+    list_select_related = ["arena", "endpoint"]
+    search_fields = ["name", "model"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Contestant | None = None) -> list[str]:
+        return ["rested_until", "last_error"] if obj else []
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        # Its votes would stay behind. Read-only would also skip the check that names differ.
+        is_edit = request.resolver_match and "object_id" in request.resolver_match.kwargs
+        disabled = bool(is_edit) and db_field.name == "arena"
+        return super().formfield_for_foreignkey(db_field, request, disabled=disabled, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: Contestant, form: Any, change: bool) -> None:
+        before = obj.pk
+        if save_contestant(obj).pk != before and change:
+            self.message_user(request, f"The old settings keep their votes. The new ones compete as {obj}.")

@@ -1,0 +1,46 @@
+"""Resting the contestants that fail, so that one dead model does not break battle after battle."""
+
+import logging
+from datetime import timedelta
+
+from django.utils import timezone
+
+from arena.catalog.models import Contestant
+from arena.database import storable
+from arena.providers.failures import Failure
+
+log = logging.getLogger(__name__)
+
+FIRST_REST_SECONDS = 15
+LONGEST_REST_SECONDS = 15 * 60
+
+
+def record_failure(contestant: Contestant, failure: Failure) -> None:
+    """Each failure in a row doubles the rest, unless the server says how long to wait."""
+    if failure.blame == "nobody":
+        return
+    same_endpoint = Contestant.objects.filter(endpoint=contestant.endpoint_id)
+    affected = {
+        "endpoint": same_endpoint,
+        "model": same_endpoint.filter(model=contestant.model),
+        "contestant": same_endpoint.filter(pk=contestant.pk),
+    }[failure.blame]
+    # `failures` is the count from before the call, so calls that fail together count once.
+    seconds = failure.retry_after
+    if seconds is None:
+        seconds = FIRST_REST_SECONDS * 2 ** min(contestant.failures, 10)
+    seconds = min(seconds, LONGEST_REST_SECONDS)
+    affected.update(
+        failures=contestant.failures + 1,
+        rested_until=timezone.now() + timedelta(seconds=seconds),
+        last_error=storable(failure.reason),
+    )
+    # Not the reason, which may quote a prompt.
+    log.warning(
+        "%s failed (%s) and rests for %d s. Its arena's page says why.", contestant, failure.status, seconds
+    )
+
+
+def record_success(contestant: Contestant) -> None:
+    if contestant.failures:
+        Contestant.objects.filter(pk=contestant.pk).update(failures=0, rested_until=None, last_error="")

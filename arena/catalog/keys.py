@@ -1,0 +1,25 @@
+"""Typed-in API keys are encrypted with the site's secret, so the database alone gives none away."""
+
+from base64 import urlsafe_b64encode
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.utils.crypto import salted_hmac
+
+
+class MissingKey(Exception):
+    """An endpoint has a key, but it cannot be had."""
+
+
+def cipher() -> Fernet:
+    return Fernet(urlsafe_b64encode(salted_hmac("endpoint keys", "", algorithm="sha256").digest()))
+
+
+def encrypt(key: str) -> str:
+    return cipher().encrypt(key.encode()).decode()
+
+
+def decrypt(stored: str) -> str:
+    try:
+        return cipher().decrypt(stored).decode()
+    except InvalidToken:
+        raise MissingKey("The key was stored under another site secret. Type it in again.") from None

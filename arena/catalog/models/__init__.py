@@ -1,0 +1,6 @@
+from arena.catalog.models.arena import Arena
+from arena.catalog.models.contestant import Contestant
+from arena.catalog.models.endpoint import Endpoint
+from arena.catalog.models.prompt import Prompt
+
+__all__ = ["Arena", "Contestant", "Endpoint", "Prompt"]

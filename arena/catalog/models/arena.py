@@ -1,0 +1,103 @@
+import secrets
+from decimal import Decimal
+
+from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
+from django.core.exceptions import ValidationError
+from django.core.validators import MinValueValidator
+from django.db import models
+from django.urls import reverse
+from django.utils.crypto import salted_hmac
+
+
+def new_pseudonym_key() -> str:
+    return secrets.token_hex(32)
+
+
+class Arena(models.Model):
+    """One evaluation, with its own contestants, prompts, votes, access rule and budget."""
+
+    class Access(models.TextChoices):
+        INVITED = "invited", "People with an invitation link"
+        SIGNED_IN = "signed_in", "People with an account or an invitation link"
+        OPEN = "open", "Anyone who can reach the site"
+
+    slug = models.SlugField(unique=True, help_text="The arena's name in addresses and commands.")
+    name = models.CharField(max_length=100)
+    instructions = models.TextField(
+        blank=True, max_length=4000, help_text="Tell voters what makes an answer better. Markdown works."
+    )
+    system_prompt = models.TextField(blank=True, help_text="Goes in front of each contestant's own.")
+    access = models.CharField("who may vote", max_length=10, choices=Access, default=Access.INVITED)
+    board_is_public = models.BooleanField("publish the leaderboard", default=False)
+    withhold_names = models.BooleanField(
+        "withhold all names until the arena is closed",
+        default=False,
+        help_text="Voters see no names after their votes, and no leaderboard.",
+    )
+    closed = models.BooleanField(default=False, help_text="A closed arena takes no more votes.")
+    typed_prompts = models.BooleanField("voters may type their own prompts", default=True)
+    suggestions = models.TextField(
+        "suggested prompts", blank=True, help_text="One on each line. Leave it empty for a few general ones."
+    )
+    show_references = models.BooleanField("show voters the reference answers", default=False)
+    comparisons_per_prompt = models.PositiveSmallIntegerField(
+        default=3,
+        validators=[MinValueValidator(1)],
+        help_text="How many pairs of recorded answers each voter sees for one prompt.",
+    )
+    daily_tokens = models.PositiveBigIntegerField("tokens a day", default=2_000_000)
+    daily_dollars = models.DecimalField(
+        "dollars a day",
+        max_digits=10,
+        decimal_places=2,
+        default=Decimal(10),
+        validators=[MinValueValidator(0)],
+        help_text="Counts the contestants whose prices are set.",
+    )
+    voter_hourly_prompts = models.PositiveIntegerField("prompts an hour for each voter", default=60)
+    address_hourly_prompts = models.PositiveIntegerField(
+        "prompts an hour for each network address", default=240, help_text="Invited voters are exempt."
+    )
+    simulated = models.BooleanField(default=False, editable=False)
+    # What the server is doing for this arena, such as downloading its models.
+    notice = models.TextField(blank=True, editable=False)
+    pseudonym_key = models.CharField(max_length=64, default=new_pseudonym_key, editable=False)
+    created = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("battle", args=[self.slug])
+
+    def clean(self) -> None:
+        stored = Arena.objects.filter(pk=self.pk).first()
+        if stored is None or stored.system_prompt.splitlines() == self.system_prompt.splitlines():
+            return
+        if any(contestant.has_record() for contestant in stored.contestants.exclude(endpoint=None)):
+            message = (
+                "Its contestants have already answered under the old one. Make a new arena to change it."
+            )
+            raise ValidationError({"system_prompt": message})
+
+    @classmethod
+    def named(cls, slug: str) -> "Arena":
+        """Finds the arena, or creates it with the safe defaults. A bad slug raises ValidationError."""
+        name = slug.replace("-", " ").replace("_", " ").capitalize()
+        cls(slug=slug).clean_fields(exclude=["name"])
+        return cls.objects.get_or_create(slug=slug, defaults={"name": name})[0]
+
+    @property
+    def hides_names(self) -> bool:
+        return self.withhold_names and not self.closed
+
+    @property
+    def board_is_visible(self) -> bool:
+        return self.board_is_public and not self.hides_names
+
+    def shows_board_to(self, user: AbstractBaseUser | AnonymousUser) -> bool:
+        return self.board_is_visible or getattr(user, "is_staff", False)
+
+    def pseudonym(self, identity: str) -> str:
+        """The same within this arena, and of no use for tracing anyone without the arena's key."""
+        return salted_hmac("pseudonym", identity, self.pseudonym_key, algorithm="sha256").hexdigest()[:24]

@@ -1,0 +1,130 @@
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from arena.catalog.models.arena import Arena
+from arena.catalog.models.endpoint import Endpoint
+from arena.providers.calls import Call, Message
+
+# These would change what is asked, or lift the token limit on which the budget relies.
+RESERVED_PARAMETERS = {"model", "messages", "system", "stream", "n", "max_tokens", "max_completion_tokens"}
+
+
+def validate_parameters(parameters: Any) -> None:
+    if not isinstance(parameters, dict):
+        raise ValidationError('Give a JSON object, such as {"reasoning_effort": "low"}.')
+    if reserved := sorted(RESERVED_PARAMETERS & parameters.keys()):
+        raise ValidationError(f"The arena sets these itself: {', '.join(reserved)}.")
+
+
+class ContestantQuerySet(models.QuerySet["Contestant"]):
+    def live(self) -> "ContestantQuerySet":
+        return self.filter(retired=False, endpoint__url__gt="").select_related("endpoint", "arena")
+
+    def available(self) -> "ContestantQuerySet":
+        return self.live().filter(Q(rested_until=None) | Q(rested_until__lte=timezone.now()))
+
+
+class Contestant(models.Model):
+    """A model with its system prompt and settings; without an endpoint, recorded answers or a name."""
+
+    # What a rating describes. Once there is a record, changing one of these makes a new contestant.
+    SETTINGS = ("endpoint", "model", "system_prompt", "temperature", "top_p", "max_tokens", "parameters")
+
+    arena = models.ForeignKey(Arena, models.CASCADE, related_name="contestants")
+    name = models.CharField(max_length=200)
+    endpoint = models.ForeignKey(Endpoint, models.PROTECT, null=True, blank=True, related_name="contestants")
+    model = models.CharField(max_length=200, blank=True, help_text="The model's id at the endpoint.")
+    system_prompt = models.TextField(blank=True)
+    temperature = models.FloatField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0), MaxValueValidator(2)],
+        help_text="Leave it empty for the model's own default. Some models take no other.",
+    )
+    top_p = models.FloatField(null=True, blank=True, validators=[MinValueValidator(0), MaxValueValidator(1)])
+    max_tokens = models.PositiveIntegerField(
+        "token limit",
+        default=4096,
+        validators=[MinValueValidator(1), MaxValueValidator(200_000)],
+        help_text="For one answer, its reasoning included.",
+    )
+    parameters = models.JSONField(
+        "other parameters",
+        default=dict,
+        blank=True,
+        validators=[validate_parameters],
+        help_text='Sent with each call, such as {"reasoning_effort": "low"}.',
+    )
+    input_price = models.FloatField(
+        "$ per million input tokens", null=True, blank=True, validators=[MinValueValidator(0)]
+    )
+    output_price = models.FloatField(
+        "$ per million output tokens", null=True, blank=True, validators=[MinValueValidator(0)]
+    )
+    aliases = models.CharField(
+        max_length=200,
+        blank=True,
+        help_text="Other names that it may call itself, with commas between. They give its identity away.",
+    )
+    listed = models.BooleanField(
+        default=True, help_text="The name of an unlisted contestant is shown to staff alone."
+    )
+    retired = models.BooleanField(default=False, help_text="It enters no more battles, and keeps its votes.")
+    failures = models.PositiveIntegerField(default=0, editable=False)
+    rested_until = models.DateTimeField(null=True, editable=False)
+    last_error = models.TextField(blank=True, editable=False)
+
+    objects = ContestantQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["arena", "name"],
+                name="contestant_names_differ",
+                violation_error_message="This arena already has a contestant of that name.",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def clean(self) -> None:
+        self.parameters = self.parameters or {}
+        if self.endpoint_id and not self.model:
+            raise ValidationError({"model": "Say which of the endpoint's models this is."})
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValidationError("Give both prices, or neither. Either may be 0.")
+
+    @property
+    def is_resting(self) -> bool:
+        return self.rested_until is not None and self.rested_until > timezone.now()
+
+    @property
+    def public_name(self) -> str:
+        return self.name if self.listed else "An unlisted model"
+
+    def has_record(self) -> bool:
+        """Whether it has votes, or answers that may yet get votes."""
+        votes = self.arena.votes.filter(Q(model_a=self) | Q(model_b=self))
+        return self.answers.filter(status__in=self.answers.model.VOTABLE).exists() or votes.exists()
+
+    def call(self, messages: list[Message]) -> Call:
+        own = [message["content"] for message in messages if message["role"] == "system"]
+        system = "\n\n".join(filter(None, [self.arena.system_prompt, self.system_prompt, *own]))
+        sampling = {"temperature": self.temperature, "top_p": self.top_p}
+        parameters = {name: value for name, value in sampling.items() if value is not None} | self.parameters
+        conversation = [message for message in messages if message["role"] != "system"]
+        return Call(self.model, system, conversation, self.max_tokens, parameters)
+
+    def cost(self, input_tokens: int | None, output_tokens: int | None) -> float | None:
+        if self.input_price is None or self.output_price is None:
+            return None
+        if input_tokens is None or output_tokens is None:
+            return None
+        return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6

@@ -1,0 +1,37 @@
+"""The one folder that holds a site's state."""
+
+import os
+import secrets
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_data_path
+
+
+def data_folder() -> Path:
+    folder = Path(os.environ.get("ARENA_DATA_DIR") or user_data_path("pairwise-arena", appauthor=False))
+    folder = folder.expanduser().absolute()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise SystemExit(f"Cannot use {folder} for data: {error.strerror}. Set ARENA_DATA_DIR.") from None
+    return folder
+
+
+def stored_secret(folder: Path) -> str:
+    path = folder / "secret"
+    with FileLock(folder / "secret.lock"):
+        if not path.exists() or not path.stat().st_size:
+            path.touch(mode=0o600)
+            path.write_text(secrets.token_urlsafe(50))
+        return path.read_text().strip()
+
+
+def remember_address(folder: Path, url: str) -> None:
+    """Lets other commands print links to the running site."""
+    (folder / "address").write_text(url)
+
+
+def last_address(folder: Path) -> str:
+    path = folder / "address"
+    return path.read_text() if path.exists() else "http://127.0.0.1:8000"

@@ -1,0 +1,1 @@
+"""Match data in and out."""

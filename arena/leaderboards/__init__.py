@@ -1,0 +1,1 @@
+"""Snapshots of fitted boards, and their pages."""

@@ -1,0 +1,29 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from arena.database import migrate
+
+DJANGO_OPTIONS = {"--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color"}
+
+
+class SiteCommand(BaseCommand):
+    """A command that works on the site's database, and creates or upgrades it first."""
+
+    suppressed_base_arguments = DJANGO_OPTIONS | {"--force-color", "--skip-checks"}
+    # The checks would import every page for nothing.
+    requires_system_checks = []
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        return super().create_parser(prog_name, subcommand.replace("_", "-"), **kwargs)
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        migrate()
+        try:
+            return super().execute(*args, **options)
+        except KeyboardInterrupt:
+            raise CommandError("Interrupted.", returncode=130) from None
+
+    def note(self, message: str) -> None:
+        """Standard output is for results alone."""
+        self.stderr.write(message, style_func=str)

@@ -1,0 +1,46 @@
+"""The worker's two queues. Long jobs have their own, so that they never hold up a refit.
+
+A crash loses the task that was running, so every task must be safe to repeat, and needs a function under
+`@sweep` that finds its unfinished work in the database.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec
+
+from django.conf import settings
+from django.db import close_old_connections
+from huey import SqliteHuey, crontab
+
+P = ParamSpec("P")
+
+quick = SqliteHuey("quick", filename=str(settings.DATA_DIR / "queue.sqlite3"), results=False, timeout=30)
+slow = SqliteHuey("slow", filename=str(settings.DATA_DIR / "queue.sqlite3"), results=False, timeout=30)
+sweeps: list[Callable[[], None]] = []
+
+
+def task(queue: SqliteHuey) -> Callable[[Callable[P, None]], Callable[P, Any]]:
+    """Calling the decorated function puts the call on `queue`."""
+
+    def register(work: Callable[P, None]) -> Callable[P, Any]:
+        enqueue: Callable[P, Any] = queue.task()(releasing_connection(work))
+        return enqueue
+
+    return register
+
+
+def sweep(work: Callable[[], None]) -> Callable[[], None]:
+    """Runs `work` when a worker starts, and then once a minute."""
+    sweeps.append(quick.periodic_task(crontab())(releasing_connection(work)))
+    return work
+
+
+def releasing_connection(work: Callable[P, None]) -> Callable[P, None]:
+    @wraps(work)
+    def run(*args: P.args, **kwargs: P.kwargs) -> None:
+        try:
+            work(*args, **kwargs)
+        finally:
+            close_old_connections()
+
+    return run

@@ -1,0 +1,18 @@
+from django.contrib import admin
+from django.urls import include, path
+
+from arena import views
+
+admin.site.site_header = admin.site.site_title = "Pairwise Arena"
+admin.site.index_title = "All records"
+
+urlpatterns = [
+    path("", views.home, name="home"),
+    path("healthz", views.health, name="health"),
+    path("", include("arena.accounts.urls")),
+    path("", include("arena.battles.urls")),
+    path("", include("arena.leaderboards.urls")),
+    path("", include("arena.exchange.urls")),
+    path("manage/", include("arena.console.urls")),
+    path("admin/", admin.site.urls),
+]

@@ -1,0 +1,29 @@
+"""The pages that belong to no one arena."""
+
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+
+from arena.battles.visitors import Visitor
+from arena.catalog.models import Arena
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    visitor = Visitor.of(request)
+    listed = [
+        (arena, may_vote)
+        for arena in Arena.objects.order_by("name")
+        if (may_vote := visitor.may_enter(arena)) or arena.shows_board_to(request.user)
+    ]
+    if len(listed) == 1 and not request.user.is_staff:
+        arena, may_vote = listed[0]
+        return redirect("battle" if may_vote else "leaderboard", arena.slug)
+    return render(request, "home.html", {"arenas": listed, "is_new_site": not Arena.objects.exists()})
+
+
+def health(request: HttpRequest) -> HttpResponse:
+    try:
+        Arena.objects.exists()
+    except DatabaseError:
+        return JsonResponse({"status": "The database does not answer."}, status=503)
+    return JsonResponse({"status": "ok"})

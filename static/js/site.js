@@ -1,0 +1,45 @@
+// Small behaviours that any page gets through a data attribute.
+
+// data-copy="text" on a button; in a code block, the button copies the code.
+document.addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-copy], .code > button");
+  if (!button) return;
+  await copy(button.dataset.copy ?? button.nextElementSibling.textContent);
+  button.dataset.label ??= button.textContent;
+  button.textContent = "Copied";
+  button.focus();
+  setTimeout(() => (button.textContent = button.dataset.label), 1500);
+});
+
+async function copy(text) {
+  if (navigator.clipboard) return navigator.clipboard.writeText(text);
+  // Browsers have no clipboard API over plain HTTP, which is how a local network reaches the site.
+  const box = Object.assign(document.createElement("textarea"), { value: text, className: "unseen" });
+  document.activeElement.after(box);
+  box.select();
+  document.execCommand("copy");
+  box.remove();
+}
+
+// data-filters="selector" on a search box hides the elements that do not match.
+document.addEventListener("input", ({ target }) => {
+  if (!target.dataset.filters) return;
+  const wanted = target.value.trim().toLowerCase();
+  for (const item of document.querySelectorAll(target.dataset.filters)) {
+    item.hidden = !item.textContent.toLowerCase().includes(wanted);
+  }
+});
+
+// data-refresh="seconds" on an element with an id fetches it again, for as long as it keeps the attribute.
+function keepFresh(element) {
+  if (!element.dataset.refresh) return;
+  setTimeout(async () => {
+    const html = await fetch(location.href).then((response) => response.text(), () => "");
+    const fresh = new DOMParser().parseFromString(html, "text/html").getElementById(element.id);
+    const changed = fresh && (fresh.textContent !== element.textContent || !fresh.dataset.refresh);
+    if (changed) element.replaceWith(fresh);
+    keepFresh(changed ? fresh : element);
+  }, element.dataset.refresh * 1000);
+}
+
+document.querySelectorAll("[data-refresh]").forEach(keepFresh);
