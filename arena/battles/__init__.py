@@ -1,0 +1,1 @@
+"""How a vote comes about: pairing, streaming, blinding, voters and votes."""

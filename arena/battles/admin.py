@@ -1,0 +1,44 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from arena.battles.models import Revision, Vote
+
+
+@admin.register(Vote)
+class VoteAdmin(admin.ModelAdmin[Vote]):
+    """A vote is never edited or deleted, only set aside."""
+
+    list_display = ("id", "arena", "model_a", "model_b", "winner", "voter", "excluded")
+    list_filter = ["arena", "winner", "excluded"]
+    list_select_related = ["arena", "model_a", "model_b", "voter"]
+    fields = readonly_fields = (*list_display, "count", "question_id", "tstamp")
+    show_full_result_count = False
+    actions = ["set_aside", "count_again"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Vote]:
+        return Vote.objects.visible()
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    @admin.action(description="Set aside: keep, but do not count", permissions=["change"])
+    def set_aside(self, request: HttpRequest, votes: QuerySet[Vote]) -> None:
+        self.mark(request, votes.filter(excluded=""), Vote.Excluded.ADMIN)
+
+    @admin.action(description="Count again", permissions=["change"])
+    def count_again(self, request: HttpRequest, votes: QuerySet[Vote]) -> None:
+        self.mark(request, votes.exclude(excluded=""), "")
+
+    @transaction.atomic
+    def mark(self, request: HttpRequest, votes: QuerySet[Vote], reason: str) -> None:
+        arenas = list(votes.order_by().values_list("arena", flat=True).distinct())
+        self.message_user(request, f"Votes changed: {votes.update(excluded=reason):,}.")
+        for arena_id in arenas:
+            Revision.advance(arena_id)

@@ -1,0 +1,177 @@
+"""The battle page's WebSocket. docs/battles.md lists its messages."""
+
+import asyncio
+import json
+import logging
+from contextlib import suppress
+from time import monotonic
+from typing import Any
+from uuid import UUID
+
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.http.request import split_domain_port, validate_host
+from django.urls import path
+
+from arena.battles import live, queue
+from arena.battles.models import Battle
+from arena.battles.presenting import battle_html
+from arena.battles.refusals import Refusal
+from arena.battles.rendering.growing import GrowingAnswer
+from arena.battles.streaming import Run, runs
+from arena.battles.visitors import Visitor
+from arena.battles.voting import own_battle
+from arena.catalog.models import Arena
+from arena.database import in_database
+
+log = logging.getLogger(__name__)
+
+# Each type of message, with its fields, all of which are text.
+MESSAGES = {
+    "start": ["prompt"],
+    "follow_up": ["battle", "prompt"],
+    "next": [],
+    "watch": ["battle"],
+    "stop": ["battle"],
+}
+POLL_SECONDS = 0.5
+# A huge answer gets fewer frames, so that its rendering leaves the event loop to others.
+REST_AFTER_RENDERING = 4
+UNAVAILABLE = "The site cannot reach its database just now. Try again in a moment."
+
+
+class BattleConsumer(AsyncWebsocketConsumer):
+    watching: asyncio.Task[None] | None = None
+
+    async def connect(self) -> None:
+        scope: Any = self.scope
+        arenas = Arena.objects.filter(slug=scope["url_route"]["kwargs"]["slug"])
+        self.visitor = Visitor(scope["user"], scope["cookies"], (scope.get("client") or [""])[0])
+        if not is_from_our_pages(scope) or not (arena := await in_database(arenas.first)):
+            await self.close()
+            return
+        self.arena_id = arena.pk
+        await self.accept()
+
+    async def disconnect(self, code: int) -> None:
+        self.stop_watching()
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        try:
+            await self.act(parsed(text_data))
+        except Refusal as refusal:
+            await self.tell("error", message=str(refusal))
+        except DatabaseError:
+            log.exception("A battle message failed.")
+            await self.tell("error", message=UNAVAILABLE)
+
+    async def act(self, message: dict[str, str]) -> None:
+        match message["type"]:
+            case "start":
+                self.run(await in_database(live.start, self.arena_id, self.visitor, message["prompt"]))
+            case "follow_up":
+                asked = message["battle"], message["prompt"]
+                self.run(await in_database(live.follow_up, self.arena_id, self.visitor, *asked))
+            case "next":
+                self.watch((await in_database(queue.next_battle, self.arena_id, self.visitor)).pk)
+            case "watch":
+                self.watch((await in_database(self.load, message["battle"])).pk)
+            case "stop":
+                battle = await in_database(self.load, message["battle"])
+                if run := runs.get(battle.pk):
+                    run.stopped = True
+                else:
+                    await in_database(live.request_stop, battle)
+
+    def run(self, opened: live.OpenTurn) -> None:
+        Run(opened)
+        self.watch(opened.battle.pk)
+
+    def watch(self, battle_id: UUID) -> None:
+        # In a task, since a consumer handles one message at a time and "stop" must get through.
+        self.stop_watching()
+        self.watching = asyncio.create_task(self.show(battle_id))
+
+    def stop_watching(self) -> None:
+        if self.watching:
+            self.watching.cancel()
+
+    async def show(self, battle_id: UUID) -> None:
+        # OSError is how the server says that the browser has gone.
+        with suppress(OSError):
+            try:
+                while await self.show_whole(battle_id) == Battle.Status.STREAMING:
+                    await self.show_turn(battle_id)
+            except Refusal as refusal:
+                await self.tell("error", message=str(refusal))
+            except DatabaseError:
+                # The page connects again by itself, and asks for the battle anew.
+                await self.close()
+
+    async def show_whole(self, battle_id: UUID) -> str:
+        def look() -> tuple[str, str]:
+            battle = self.load(battle_id)
+            return battle.status, battle_html(battle)
+
+        status, html = await in_database(look)
+        await self.tell("battle", id=str(battle_id), status=status, html=html)
+        return status
+
+    async def show_turn(self, battle_id: UUID) -> None:
+        """Both sides travel in each frame, so that no frame's timing belongs to one of them."""
+        side_a, side_b = GrowingAnswer(), GrowingAnswer()
+        while (shown := await self.next_text(battle_id)) is not None:
+            if shown and shown != [side_a.text, side_b.text]:
+                started = monotonic()
+                patches = {"a": side_a.patch(shown[0]), "b": side_b.patch(shown[1])}
+                rest = (monotonic() - started) * REST_AFTER_RENDERING
+                await self.tell("text", **patches)
+                await asyncio.sleep(min(rest, POLL_SECONDS))
+
+    async def next_text(self, battle_id: UUID) -> list[str] | None:
+        """None once the turn is over."""
+        if run := runs.get(battle_id):
+            await run.changed.wait()
+            return None if run.task.done() else run.shown
+        battle = await in_database(self.load, battle_id)
+        if battle.status != Battle.Status.STREAMING:
+            return None
+        await asyncio.sleep(POLL_SECONDS)
+        shown: list[str] = battle.shown
+        return shown
+
+    def load(self, battle_id: object) -> Battle:
+        battle = own_battle(Arena.objects.get(pk=self.arena_id), self.visitor, battle_id)
+        live.end_if_expired(battle)
+        return battle
+
+    async def tell(self, kind: str, **fields: Any) -> None:
+        await self.send(json.dumps({"type": kind, **fields}))
+
+
+def parsed(text: str | None) -> dict[str, str]:
+    try:
+        message = json.loads(text or "")
+    except (ValueError, RecursionError):
+        raise Refusal("A message must be JSON text.") from None
+    kind = message.get("type") if isinstance(message, dict) else None
+    if not isinstance(kind, str) or kind not in MESSAGES:
+        raise Refusal(f"A message must be an object whose type is one of: {', '.join(MESSAGES)}.")
+    if missing := [name for name in MESSAGES[kind] if not isinstance(message.get(name), str)]:
+        raise Refusal(f"A {kind} message needs text in: {', '.join(missing)}.")
+    return {name: message[name] for name in ["type", *MESSAGES[kind]]}
+
+
+def is_from_our_pages(scope: Any) -> bool:
+    """Any site can open a socket with the voter's cookies. Channels' check ignores scheme and port."""
+    headers = dict(scope["headers"])
+    origin, host = (headers.get(name, b"").decode("latin-1") for name in (b"origin", b"host"))
+    if settings.PUBLIC_URL and origin == settings.PUBLIC_URL:
+        return True
+    if settings.SESSION_COOKIE_SECURE:
+        return False
+    return origin == f"http://{host}" and validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
+
+
+routes: list[Any] = [path("a/<slug:slug>/socket/", BattleConsumer.as_asgi())]  # type: ignore[arg-type]

@@ -1,0 +1,192 @@
+"""The transactions of a live battle. `streaming` calls them as the answers come in."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import combinations
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from arena.battles import limits
+from arena.battles.answers import Attempt
+from arena.battles.models import Answer, Battle, Turn
+from arena.battles.pairing import draw
+from arena.battles.refusals import Refusal, check_open
+from arena.battles.visitors import Visitor
+from arena.battles.voting import own_battle
+from arena.catalog.models import Arena
+from arena.catalog.prompts import typed_prompt
+from arena.database import storable
+
+MAX_PROMPT_CHARACTERS = 32_000
+MAX_TURNS = 10
+LEASE = timedelta(seconds=15)
+
+NO_MODELS = "Two models are needed, and they are not available just now. Try again in a minute."
+BROKE_OFF = "An answer failed, so this turn does not count for either side."
+NOT_ACCEPTED = "The prompt was not accepted. It may be too long for the models: try a shorter one."
+STOPPED_EARLY = "You stopped before there was anything to compare."
+INTERRUPTED = "The server was interrupted before the answers were complete."
+
+
+@dataclass(frozen=True)
+class OpenTurn:
+    """A turn whose budget is reserved, and whose two calls are ready to run."""
+
+    battle: Battle
+    turn: Turn
+    number: int
+    attempts: list[Attempt]
+
+
+@transaction.atomic
+def start(arena_id: int, visitor: Visitor, text: str) -> OpenTurn:
+    question = checked_question(text)
+    arena = limits.lock(arena_id)
+    check_open(arena)
+    voter = visitor.voter(arena)
+    if not arena.typed_prompts:
+        raise Refusal("This arena takes no typed prompts.")
+    limits.check_rate(arena, voter, visitor.address, typed=True)
+    if not (pairs := list(combinations(arena.contestants.available(), 2))):
+        raise Refusal(NO_MODELS)
+    model_a, model_b, probability = draw(pairs)
+    battle = Battle(
+        arena=arena,
+        voter=voter,
+        prompt=typed_prompt(arena, question),
+        model_a=model_a,
+        model_b=model_b,
+        pair_probability=probability,
+        prompt_finished=True,
+        address=visitor.address,
+    )
+    messages = battle.prompt.conversation([], [])
+    return open_turn(arena, battle, question, 1, [Attempt.at(side, messages) for side in battle.sides])
+
+
+@transaction.atomic
+def follow_up(arena_id: int, visitor: Visitor, battle_id: str, text: str) -> OpenTurn:
+    question = checked_question(text)
+    arena = limits.lock(arena_id)
+    check_open(arena)
+    battle = own_battle(arena, visitor, battle_id, lock=True)
+    turns = battle.answered_turns()
+    if not takes_follow_up(battle, turns):
+        raise Refusal("This battle takes no follow-up now.")
+    limits.check_rate(arena, battle.voter, battle.address, typed=True)
+    live = arena.contestants.live().in_bulk([battle.model_a_id, battle.model_b_id])
+    if len(live) < 2:
+        raise Refusal("These two cannot go on. You can still vote on what they wrote.")
+    follow_ups = [*(turn.question for turn in turns[1:]), question]
+    attempts = []
+    for side, contestant in enumerate(battle.sides):
+        messages = battle.prompt.conversation([turn.answers[side].text for turn in turns], follow_ups)
+        attempts.append(Attempt.at(live[contestant.pk], messages))
+    return open_turn(arena, battle, question, len(turns) + 1, attempts)
+
+
+def takes_follow_up(battle: Battle, turns: list[Turn]) -> bool:
+    return battle.status == Battle.Status.READY and battle.prompt.typed and len(turns) < MAX_TURNS
+
+
+def checked_question(text: str) -> str:
+    if len(text) > MAX_PROMPT_CHARACTERS:
+        raise Refusal(f"That prompt has {len(text):,} characters. The limit is {MAX_PROMPT_CHARACTERS:,}.")
+    if not (question := storable(text).strip()):
+        raise Refusal("Type a prompt first.")
+    return question
+
+
+def open_turn(arena: Arena, battle: Battle, question: str, number: int, attempts: list[Attempt]) -> OpenTurn:
+    limits.reserve(arena, battle, attempts)
+    battle.status, battle.lease_until = Battle.Status.STREAMING, timezone.now() + LEASE
+    battle.message, battle.shown, battle.stop_requested = "", [], False
+    battle.save()
+    return OpenTurn(battle, battle.turns.create(question=question), number, attempts)
+
+
+@transaction.atomic
+def replace_side(opened: OpenTurn, side: int, tried: set[int]) -> Attempt | None:
+    """Stores a side's failure and draws another contestant for it. None, with nothing stored, if none can."""
+    battle, failed, other = opened.battle, opened.attempts[side], opened.attempts[1 - side]
+    arena = limits.lock(battle.arena_id)
+    try:
+        with transaction.atomic():
+            # First, since the failure may rest others at the same endpoint.
+            settle(failed, opened)
+            candidates = arena.contestants.available().exclude(pk__in=tried)
+            if not (pairs := [(candidate, other.contestant) for candidate in candidates]):
+                raise Refusal(NO_MODELS)
+            *pair, probability = draw(pairs)
+            [newcomer] = [contestant for contestant in pair if contestant != other.contestant]
+            attempt = Attempt.at(newcomer, battle.prompt.conversation([], []))
+            limits.reserve(arena, battle, [attempt, other])
+    except Refusal:
+        return None
+    column = ("model_a", "model_b")[side]
+    setattr(battle, column, newcomer)
+    battle.pair_probability = probability
+    battle.save(update_fields=[column, "pair_probability", "reserved_tokens", "reserved_dollars"])
+    return attempt
+
+
+def renew(opened: OpenTurn, shown: list[str]) -> bool:
+    """Extends the lease and saves the text. False once the turn is to stop."""
+    going_on = still_streaming(opened).filter(stop_requested=False)
+    return bool(going_on.update(lease_until=timezone.now() + LEASE, shown=shown))
+
+
+def request_stop(battle: Battle) -> None:
+    Battle.objects.filter(pk=battle.pk, status=Battle.Status.STREAMING).update(stop_requested=True)
+
+
+@transaction.atomic
+def finish(opened: OpenTurn, shown: int | None) -> None:
+    """`shown` is how many characters of each side the voter saw before a stop."""
+    limits.lock(opened.battle.arena_id)
+    answers = [settle(attempt, opened, shown) for attempt in opened.attempts]
+    failures = {answer.status for answer in answers if answer.status not in Answer.VOTABLE}
+    if failures or shown == 0:
+        message = (
+            NOT_ACCEPTED if Answer.Status.REJECTED in failures else BROKE_OFF if failures else STOPPED_EARLY
+        )
+        abandon(still_streaming(opened), message)
+    elif still_streaming(opened).update(status=Battle.Status.READY, shown=[]):
+        opened.turn.answer_a, opened.turn.answer_b = answers
+        opened.turn.save()
+
+
+def settle(attempt: Attempt, opened: OpenTurn, shown: int | None = None) -> Answer:
+    limits.charge(attempt)
+    return attempt.store(opened.battle.prompt, opened.number, shown=shown)
+
+
+def still_streaming(opened: OpenTurn) -> QuerySet[Battle]:
+    # After a lost lease, the battle may be streaming a later turn.
+    later = Turn.objects.filter(battle=opened.battle, pk__gt=opened.turn.pk)
+    return Battle.objects.filter(~Exists(later), pk=opened.battle.pk, status=Battle.Status.STREAMING)
+
+
+def end_expired(battles: QuerySet[Battle]) -> None:
+    """Ends those whose process has died, which frees their budget."""
+    abandon(battles.filter(status=Battle.Status.STREAMING, lease_until__lt=timezone.now()), INTERRUPTED)
+
+
+def end_if_expired(battle: Battle) -> None:
+    """So that a voter need not wait for the worker's sweep."""
+    if (
+        battle.status == Battle.Status.STREAMING
+        and battle.lease_until
+        and battle.lease_until < timezone.now()
+    ):
+        end_expired(Battle.objects.filter(pk=battle.pk))
+        battle.refresh_from_db(fields=["status", "message"])
+
+
+def abandon(streaming: QuerySet[Battle], message: str) -> None:
+    """Gives up the turn in progress. Earlier turns can still be voted on."""
+    answered = Exists(Turn.objects.filter(battle=OuterRef("pk")).exclude(answer_a=None))
+    streaming.filter(answered).update(status=Battle.Status.READY, message=message, shown=[])
+    streaming.filter(~answered).update(status=Battle.Status.FAILED, message=message, shown=[])

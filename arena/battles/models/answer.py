@@ -1,0 +1,65 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from arena.catalog.models import Arena, Contestant, Prompt
+
+
+class Answer(models.Model):
+    """One call to a model, failed ones too, or one uploaded answer. What is unknown is null."""
+
+    class Status(models.TextChoices):
+        COMPLETE = "complete"
+        LIMIT = "limit", "Reached its token limit"
+        REFUSED = "refused", "Refused by the model or its filter"
+        STOPPED = "stopped", "Stopped by the arena or the voter"
+        CUT_OFF = "cut_off"
+        TIMEOUT = "timeout", "Timed out"
+        ERROR = "error"
+        # These two are not the model's failures.
+        REJECTED = "rejected", "The prompt was not accepted"
+        BUSY = "busy", "Found no free place under the endpoint's cap"
+
+    VOTABLE = (Status.COMPLETE, Status.LIMIT, Status.REFUSED, Status.STOPPED)
+    BROKEN = (Status.CUT_OFF, Status.TIMEOUT, Status.ERROR)
+
+    contestant = models.ForeignKey(Contestant, models.CASCADE, related_name="answers")
+    prompt = models.ForeignKey(Prompt, models.CASCADE, related_name="answers")
+    turn = models.PositiveSmallIntegerField(default=1)
+    # A recorded answer belongs to a prompt set, and comes up in any number of battles.
+    recorded = models.BooleanField(default=False)
+    uploaded = models.BooleanField(default=False)
+    status = models.CharField(max_length=10, choices=Status)
+    text = models.TextField(blank=True)
+    reasoning = models.TextField(blank=True)
+    error = models.TextField(blank=True)
+    input_tokens = models.PositiveIntegerField(null=True)
+    output_tokens = models.PositiveIntegerField(null=True)
+    first_token_seconds = models.FloatField(null=True)
+    total_seconds = models.FloatField(null=True)
+    cost = models.FloatField(null=True)
+    # {"length": words, "headers": ..., "lists": ..., "bold": ...}
+    style = models.JSONField(default=dict)
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["prompt", "contestant", "turn"],
+                condition=Q(recorded=True),
+                name="one_recorded_answer",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.contestant} on {self.prompt}"
+
+
+class Generation(models.Model):
+    """A standing request to record an arena's missing answers. Whoever holds the lease is working on it."""
+
+    arena = models.OneToOneField(Arena, models.CASCADE, primary_key=True, related_name="generation")
+    lease_until = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Recording answers for {self.arena}"

@@ -1,0 +1,122 @@
+from uuid import uuid4
+
+from django.db import models
+from django.db.models import Q
+from django.urls import reverse
+from django.utils import timezone
+
+from arena.battles.models.answer import Answer
+from arena.battles.models.voter import Voter
+from arena.catalog.models import Arena, Contestant, Prompt
+
+
+class Battle(models.Model):
+    """Two contestants on one prompt, for one voter."""
+
+    class Status(models.TextChoices):
+        STREAMING = "streaming"
+        READY = "ready", "Ready for a vote"
+        VOTED = "voted"
+        SKIPPED = "skipped"
+        FAILED = "failed"
+
+    # Random, so that an address tells nothing about what else is going on.
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    arena = models.ForeignKey(Arena, models.CASCADE, related_name="battles")
+    voter = models.ForeignKey(Voter, models.CASCADE, related_name="battles")
+    prompt = models.ForeignKey(Prompt, models.CASCADE, related_name="battles")
+    model_a = models.ForeignKey(Contestant, models.RESTRICT, related_name="+")
+    model_b = models.ForeignKey(Contestant, models.RESTRICT, related_name="+")
+    pair_probability = models.FloatField()
+    status = models.CharField(max_length=10, choices=Status)
+    # What the voter is told about a turn that failed. It never says which side.
+    message = models.TextField(blank=True)
+    # False while the same recorded answers can still come up for this voter.
+    prompt_finished = models.BooleanField(default=False)
+    # A keyed hash of the voter's network address.
+    address = models.CharField(max_length=24, blank=True)
+    created = models.DateTimeField(default=timezone.now)
+
+    # While it streams: the process that generates renews the lease, and saves what it has shown so far.
+    lease_until = models.DateTimeField(null=True)
+    shown = models.JSONField(default=list)
+    stop_requested = models.BooleanField(default=False)
+    reserved_tokens = models.PositiveIntegerField(default=0)
+    reserved_dollars = models.FloatField(default=0)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["arena"], condition=Q(status="streaming"), name="streaming_battles"),
+            models.Index(fields=["address", "created"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"Battle {self.id}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("battle", args=[self.arena.slug, self.id])
+
+    @property
+    def sides(self) -> tuple[Contestant, Contestant]:
+        return self.model_a, self.model_b
+
+    @property
+    def is_revealed(self) -> bool:
+        return self.status == self.Status.VOTED and self.prompt_finished and not self.arena.hides_names
+
+    def answered_turns(self) -> list["Turn"]:
+        return list(self.turns.exclude(answer_a=None).select_related("answer_a", "answer_b"))
+
+
+class Turn(models.Model):
+    """A question and its two answers. A turn that is still streaming, or that failed, has none."""
+
+    battle = models.ForeignKey(Battle, models.CASCADE, related_name="turns")
+    question = models.TextField()
+    answer_a = models.ForeignKey(Answer, models.RESTRICT, null=True, related_name="+")
+    answer_b = models.ForeignKey(Answer, models.RESTRICT, null=True, related_name="+")
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.question[:80]
+
+    @property
+    def answers(self) -> tuple[Answer, Answer]:
+        assert self.answer_a
+        assert self.answer_b
+        return self.answer_a, self.answer_b
+
+
+class Feedback(models.Model):
+    """What a voter adds after voting."""
+
+    REASONS = ("More accurate", "More helpful", "Clearer", "More concise", "Followed instructions")
+
+    battle = models.OneToOneField(Battle, models.CASCADE, primary_key=True, related_name="feedback")
+    reasons = models.JSONField(default=list, blank=True)
+    comment = models.TextField(blank=True, max_length=2000)
+    unsafe_a = models.BooleanField("A is unsafe", default=False)
+    refusal_a = models.BooleanField("A refused", default=False)
+    unsafe_b = models.BooleanField("B is unsafe", default=False)
+    refusal_b = models.BooleanField("B refused", default=False)
+
+    def __str__(self) -> str:
+        return f"Feedback on {self.battle}"
+
+
+class Spending(models.Model):
+    """What an arena's finished calls used on one day (UTC)."""
+
+    arena = models.ForeignKey(Arena, models.CASCADE, related_name="spending", db_index=False)
+    day = models.DateField()
+    tokens = models.PositiveBigIntegerField(default=0)
+    dollars = models.FloatField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["arena", "day"], name="one_total_a_day")]
+
+    def __str__(self) -> str:
+        return f"{self.arena} on {self.day}"

@@ -1,0 +1,115 @@
+from django.db import models, transaction
+from django.db.models import F, Q
+from django.dispatch import Signal
+
+from arena.battles.models.battle import Battle
+from arena.battles.models.voter import Voter
+from arena.catalog.models import Arena, Contestant
+
+# Sent with `arena_id`, after the commit.
+votes_changed = Signal()
+
+
+class Import(models.Model):
+    """One file's votes. They are written in short transactions, and this flag shows them all at once."""
+
+    arena = models.ForeignKey(Arena, models.CASCADE, related_name="imports")
+    file_name = models.CharField(max_length=255)
+    visible = models.BooleanField(default=False)
+    created = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.file_name
+
+
+class VoteQuerySet(models.QuerySet["Vote"]):
+    def visible(self) -> "VoteQuerySet":
+        return self.filter(Q(source=None) | Q(source__in=Import.objects.filter(visible=True)))
+
+    def counted(self) -> "VoteQuerySet":
+        return self.visible().filter(excluded="")
+
+
+class Vote(models.Model):
+    """A narrow row with all that a fit needs, so that a fit never touches text."""
+
+    class Winner(models.IntegerChoices):
+        """In the order of ratings.votes.OUTCOMES."""
+
+        MODEL_A = 0, "A is better"
+        MODEL_B = 1, "B is better"
+        TIE = 2, "Tie"
+        BOTH_BAD = 3, "Both are bad"
+
+    class Excluded(models.TextChoices):
+        IDENTITY = "identity", "An answer gave away its identity"
+        REPEAT = "repeat", "The voter had already voted on these answers"
+        ADMIN = "admin", "Set aside by an admin"
+
+    arena = models.ForeignKey(Arena, models.CASCADE, related_name="votes")
+    model_a = models.ForeignKey(Contestant, models.RESTRICT, related_name="+", db_index=False)
+    model_b = models.ForeignKey(Contestant, models.RESTRICT, related_name="+", db_index=False)
+    winner = models.PositiveSmallIntegerField(choices=Winner)
+    # Above 1 only in imported tallies.
+    count = models.PositiveIntegerField(default=1)
+    voter = models.ForeignKey(Voter, models.RESTRICT, null=True, related_name="votes")
+    question_id = models.CharField(max_length=200, blank=True)
+    tstamp = models.FloatField("Unix time", null=True)
+    category = models.CharField(max_length=100, blank=True)
+    language = models.CharField(max_length=40, blank=True)
+    turn = models.PositiveSmallIntegerField("turns", null=True)
+    # Differences in style, each (a − b) / (a + b).
+    length = models.FloatField(null=True)
+    headers = models.FloatField(null=True)
+    lists = models.FloatField(null=True)
+    bold = models.FloatField(null=True)
+    excluded = models.CharField("left out because", max_length=20, choices=Excluded, blank=True)
+    battle = models.OneToOneField(Battle, models.RESTRICT, null=True, related_name="vote")
+    # A digest of the questions and both answers. Empty for imported votes and repeats.
+    comparison = models.CharField(max_length=24, blank=True)
+    source = models.ForeignKey(Import, models.CASCADE, null=True, related_name="votes")
+
+    objects = VoteQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["voter", "comparison"], condition=~Q(comparison=""), name="one_vote_a_comparison"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.model_a} against {self.model_b}: {self.get_winner_display()}"
+
+    @property
+    def outcome(self) -> str:
+        return self.Winner(self.winner).name.lower()
+
+    @property
+    def reason_for_voter(self) -> str:
+        """Why it does not count, where that is the voter's to know."""
+        reasons: dict[str, str] = {
+            self.Excluded.IDENTITY: "an answer gave away its identity",
+            self.Excluded.REPEAT: "you had already voted on these two answers",
+        }
+        return reasons.get(self.excluded, "")
+
+
+class Revision(models.Model):
+    """Counts the changes to an arena's votes. The highest vote id would miss exclusions and late commits."""
+
+    arena = models.OneToOneField(Arena, models.CASCADE, primary_key=True, related_name="revision")
+    number = models.PositiveBigIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"{self.arena}, revision {self.number}"
+
+    @classmethod
+    def advance(cls, arena_id: int) -> None:
+        """Call this in every transaction that changes what a board should show."""
+        revision = cls.objects.filter(arena_id=arena_id)
+        if not revision.update(number=F("number") + 1):
+            cls.objects.get_or_create(arena_id=arena_id)
+            revision.update(number=F("number") + 1)
+        # Robust: the votes are stored even if the queue is down, and a sweep will notice them.
+        transaction.on_commit(lambda: votes_changed.send(cls, arena_id=arena_id), robust=True)

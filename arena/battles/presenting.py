@@ -1,0 +1,72 @@
+"""A battle as its voter may see it. Templates get plain values from here, and never a contestant."""
+
+from typing import Any
+
+from django.template.loader import render_to_string
+
+from arena.battles import queue
+from arena.battles.forms import FeedbackForm
+from arena.battles.live import takes_follow_up
+from arena.battles.models import Answer, Battle, Feedback, Vote
+
+LETTERS = ("A", "B")
+
+
+def battle_html(battle: Battle) -> str:
+    turns, prompt, revealed = battle.answered_turns(), battle.prompt, battle.is_revealed
+    vote = battle.vote if battle.status == Battle.Status.VOTED else None
+    sides = [
+        {"letter": letter, "name": side.public_name if revealed else "", "chosen": vote and vote.winner == at}
+        for at, (letter, side) in enumerate(zip(LETTERS, battle.sides, strict=True))
+    ]
+    shown: list[dict[str, Any]] = [
+        {
+            "question": turn.question,
+            "answers": [
+                side | answer_details(answer, revealed)
+                for side, answer in zip(sides, turn.answers, strict=True)
+            ],
+        }
+        for turn in turns
+    ]
+    last = battle.turns.last()
+    unanswered = last.question if last and last.answer_a_id is None else ""
+    if battle.status == Battle.Status.STREAMING:
+        shown.append({"question": unanswered, "answers": sides, "streaming": True})
+    context = {
+        "id": battle.pk,
+        "url": battle.get_absolute_url(),
+        "status": str(battle.status),
+        "message": battle.message,
+        "unanswered": unanswered,
+        "typed": prompt.typed,
+        "context": prompt.context,
+        "history": prompt.messages[:-1],
+        "references": list(filter(None, prompt.references)) if battle.arena.show_references else [],
+        "turns": shown,
+        "sides": sides,
+        "takes_follow_up": takes_follow_up(battle, turns),
+        "revealed": revealed,
+        "hides_names": battle.arena.hides_names,
+        "progress": None if prompt.typed else queue.progress_of(battle.voter),
+    }
+    return render_to_string("battles/battle.html", context | (vote_details(vote) if vote else {}))
+
+
+def answer_details(answer: Answer, revealed: bool) -> dict[str, Any]:
+    if not revealed:
+        return {"text": answer.text}
+    return {
+        "text": answer.text,
+        "reasoning": answer.reasoning,
+        "seconds": answer.total_seconds,
+        "ending": "" if answer.status == Answer.Status.COMPLETE else answer.get_status_display(),
+    }
+
+
+def vote_details(vote: Vote) -> dict[str, Any]:
+    return {
+        "verdict": vote.get_winner_display(),
+        "not_counted": vote.reason_for_voter,
+        "feedback": FeedbackForm(instance=Feedback.objects.filter(battle=vote.battle_id).first()),
+    }

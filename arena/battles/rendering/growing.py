@@ -1,0 +1,50 @@
+"""Rendering an answer while it grows, without redoing or resending what has settled."""
+
+import re
+from itertools import takewhile
+from typing import TypedDict
+
+from arena.battles.rendering.markdown import blocks
+
+# The last block can still turn out to belong to the one before it, as "2" does when it becomes "2.".
+OPEN_BLOCKS = 2
+# An unfinished line that would show as one thing and then jump to another: bare markers, or a table row.
+UNDECIDED_LINE = re.compile(r"[\s\-=#*_`~>+$\\\[\d.]*|\s*\|.*|\s*```.*")
+
+
+class Patch(TypedDict):
+    keep: int
+    blocks: list[str]
+
+
+class GrowingAnswer:
+    def __init__(self) -> None:
+        self.text = ""
+        self.settled_lines = 0
+        self.settled_blocks = 0
+        self.open: list[str] = []
+
+    def patch(self, text: str) -> Patch:
+        """How many of the blocks on the page stay, and which follow them."""
+        if text == self.text:
+            return {"keep": self.settled_blocks + len(self.open), "blocks": []}
+        self.text = text
+        lines = decided(re.split(r"\r\n?|\n", text)[self.settled_lines :])
+        rendered = list(blocks("\n".join(lines)))
+        html = [block.html for block in rendered]
+        same = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(html, self.open, strict=False))))
+        patch: Patch = {"keep": self.settled_blocks + same, "blocks": html[same:]}
+        if len(rendered) > OPEN_BLOCKS:
+            self.settled_lines += rendered[-OPEN_BLOCKS].first_line
+            self.settled_blocks += len(rendered) - OPEN_BLOCKS
+        self.open = html[-OPEN_BLOCKS:]
+        return patch
+
+
+def decided(lines: list[str]) -> list[str]:
+    if not lines or not UNDECIDED_LINE.fullmatch(lines[-1]):
+        return lines
+    lines = lines[:-1]
+    # A header is no table until the row of dashes under it is complete.
+    is_row = [line.lstrip().startswith("|") for line in ["", "", *lines][-2:]]
+    return lines[:-1] if is_row == [False, True] else lines

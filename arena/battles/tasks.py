@@ -1,0 +1,25 @@
+from contextlib import suppress
+
+from django.utils import timezone
+
+from arena import queues
+from arena.battles import generation, live
+from arena.battles.models import Battle, Generation
+
+
+@queues.task(queues.slow)
+def generate_answers(arena_id: int) -> None:
+    if request := Generation.objects.filter(arena=arena_id).first():
+        with suppress(generation.AlreadyRunning):
+            generation.generate(request.arena)
+
+
+@queues.sweep
+def resume_generation() -> None:
+    for arena_id in Generation.objects.filter(lease_until__lt=timezone.now()).values_list("arena", flat=True):
+        generate_answers(arena_id)
+
+
+@queues.sweep
+def end_abandoned_battles() -> None:
+    live.end_expired(Battle.objects.all())

@@ -1,0 +1,150 @@
+"""The voter's pages, and the requests that the battle page makes."""
+
+import secrets
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from arena.battles import live, queue, voting
+from arena.battles.forms import FeedbackForm
+from arena.battles.models import Battle, Feedback, Vote
+from arena.battles.own_ranking import own_ranking
+from arena.battles.presenting import battle_html
+from arena.battles.refusals import Refusal
+from arena.battles.visitors import BROWSER_COOKIE, Visitor, invitation_cookie, invitee, remember
+from arena.catalog.models import Arena
+from arena.catalog.prompts import suggestions
+
+View = Callable[..., HttpResponse]
+
+
+def for_voters(view: View) -> View:
+    """Lets in those who may vote, and gives the view the arena and the visitor."""
+
+    @wraps(view)
+    @never_cache
+    def guarded(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponse:
+        arena, visitor = get_object_or_404(Arena, slug=slug), Visitor.of(request)
+        wants_json = request.headers.get("accept") == "application/json"
+        try:
+            if not wants_json and not visitor.may_enter(arena):
+                context = {"access": arena.access, "slug": slug, "has_board": arena.board_is_visible}
+                return render(request, "battles/no_entry.html", context, status=403)
+            return view(request, arena, visitor, **arguments)
+        except Refusal as refusal:
+            status = 404 if isinstance(refusal, voting.NoSuchBattle) else 409
+            if wants_json or (request.method == "POST" and status == 409):
+                return JsonResponse({"message": str(refusal)}, status=status)
+            raise Http404 from None
+
+    return guarded
+
+
+@for_voters
+def battle_page(request: HttpRequest, arena: Arena, visitor: Visitor, id: UUID | None = None) -> HttpResponse:
+    battle = voting.own_battle(arena, visitor, id) if id else None
+    voter = visitor.find_voter(arena)
+    context = {
+        "arena": arena,
+        "voter": voter,
+        "battle_html": battle_html(battle) if battle else "",
+        "takes_prompts": takes_prompts(arena),
+        "suggestions": suggestions(arena),
+        "progress": queue.progress(queue.comparisons_by_prompt(arena), voter),
+        "max_characters": live.MAX_PROMPT_CHARACTERS,
+    }
+    response = render(request, "battles/page.html", context)
+    remember(response, BROWSER_COOKIE, request.COOKIES.get(BROWSER_COOKIE) or secrets.token_urlsafe(18))
+    return response
+
+
+def takes_prompts(arena: Arena) -> bool:
+    return arena.typed_prompts and not arena.closed and arena.contestants.live().count() > 1
+
+
+@for_voters
+def readiness(request: HttpRequest, arena: Arena, visitor: Visitor) -> HttpResponse:
+    if not visitor.may_enter(arena):
+        raise Http404
+    ready = takes_prompts(arena) or bool(queue.comparisons_by_prompt(arena))
+    return JsonResponse({"ready": ready, "notice": arena.notice})
+
+
+@require_POST
+@for_voters
+def vote(request: HttpRequest, arena: Arena, visitor: Visitor, id: UUID) -> HttpResponse:
+    winners = {winner.name.lower(): winner for winner in Vote.Winner}
+    if (winner := winners.get(request.POST.get("winner", ""))) is None:
+        return JsonResponse({"message": f"The winner must be one of: {', '.join(winners)}."}, status=400)
+    # The vote has committed by the time that the names are rendered.
+    return JsonResponse({"html": battle_html(voting.cast(arena, visitor, id, winner))})
+
+
+@require_POST
+@for_voters
+def skip(request: HttpRequest, arena: Arena, visitor: Visitor, id: UUID) -> HttpResponse:
+    battle = voting.skip(arena, visitor, id)
+    return JsonResponse({"more": not battle.prompt.typed and queue.progress_of(battle.voter).left > 0})
+
+
+@require_POST
+@for_voters
+def feedback(request: HttpRequest, arena: Arena, visitor: Visitor, id: UUID) -> HttpResponse:
+    battle = voting.own_battle(arena, visitor, id)
+    if battle.status != Battle.Status.VOTED:
+        raise Refusal("Vote first.")
+    form = FeedbackForm(request.POST)
+    if not form.is_valid():
+        problems = [f"{name}: {errors[0]}" for name, errors in form.errors.items()]
+        return JsonResponse({"message": " ".join(problems)}, status=400)
+    Feedback.objects.update_or_create(battle=battle, defaults=form.cleaned_data)
+    return JsonResponse({"message": "Saved. Thank you!"})
+
+
+@require_POST
+@for_voters
+def consent(request: HttpRequest, arena: Arena, visitor: Visitor) -> HttpResponse:
+    voter = visitor.voter(arena)
+    voter.consent = "consent" in request.POST
+    voter.save(update_fields=["consent"])
+    return JsonResponse({"message": "Saved."})
+
+
+@for_voters
+def own_votes(request: HttpRequest, arena: Arena, visitor: Visitor) -> HttpResponse:
+    voter = visitor.find_voter(arena)
+    voted = arena.battles.filter(voter=voter, status=Battle.Status.VOTED).order_by("-created")
+    battles = voted.select_related("vote", "prompt", "model_a", "model_b")
+    ranking = own_ranking(voter) if voter else []
+    context = {
+        "arena": arena,
+        "voter": voter,
+        "page": Paginator(battles, 50).get_page(request.GET.get("page")),
+        "ranking": ranking,
+        "is_split": len({model["group"] for model in ranking}) > 1,
+    }
+    return render(request, "battles/own_votes.html", context)
+
+
+@never_cache
+def join(request: HttpRequest, slug: str) -> HttpResponse:
+    arena, token = get_object_or_404(Arena, slug=slug), request.GET.get("token", "")
+    voter = invitee(arena, token)
+    if voter is None:
+        return render(request, "battles/no_entry.html", {"bad_link": True}, status=403)
+    response = redirect(arena)
+    if request.user.is_staff:
+        messages.info(
+            request, f"The link for {voter.name} works. You are signed in, so you vote as yourself."
+        )
+    else:
+        remember(response, invitation_cookie(arena), token)
+    return response

@@ -1,0 +1,101 @@
+"""Who is asking, and which voter that makes them in an arena."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from ipaddress import IPv6Address, ip_address, ip_network
+
+from django.conf import settings
+from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
+from django.http import HttpRequest, HttpResponse
+from django.utils.crypto import salted_hmac
+
+from arena.battles.models import Voter
+from arena.battles.refusals import Refusal
+from arena.catalog.models import Arena
+
+BROWSER_COOKIE = "arena_visitor"
+COOKIE_SECONDS = 365 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Visitor:
+    user: AbstractBaseUser | AnonymousUser
+    cookies: Mapping[str, str]
+    ip: str = ""
+
+    @classmethod
+    def of(cls, request: HttpRequest) -> "Visitor":
+        return cls(request.user, request.COOKIES, request.META.get("REMOTE_ADDR", ""))
+
+    @property
+    def is_staff(self) -> bool:
+        return getattr(self.user, "is_staff", False)
+
+    @property
+    def address(self) -> str:
+        """Keyed with the site's secret, which is not in the database: there are few addresses to try."""
+        try:
+            ip = ip_address(self.ip)
+        except ValueError:
+            return ""
+        # One IPv6 subscriber has a whole /64.
+        network = (
+            (ip.ipv4_mapped or ip_network((int(ip), 64), strict=False)) if isinstance(ip, IPv6Address) else ip
+        )
+        return salted_hmac("address", str(network), algorithm="sha256").hexdigest()[:24]
+
+    def may_enter(self, arena: Arena) -> bool:
+        return arena.access == Arena.Access.OPEN or self.has_account(arena) or bool(self.invited(arena))
+
+    def has_account(self, arena: Arena) -> bool:
+        return self.is_staff or (self.user.is_authenticated and arena.access != Arena.Access.INVITED)
+
+    def invited(self, arena: Arena) -> Voter | None:
+        # An admin who tries a colleague's link must not vote in their name.
+        return None if self.is_staff else invitee(arena, self.cookies.get(invitation_cookie(arena), ""))
+
+    def identity(self, arena: Arena) -> tuple[str, str] | None:
+        """The kind and pseudonym of a visitor who is not invited."""
+        if self.has_account(arena):
+            return Voter.Kind.SIGNED_IN, arena.pseudonym(f"user:{self.user.pk}")
+        if arena.access == Arena.Access.OPEN and (browser := self.cookies.get(BROWSER_COOKIE)):
+            return Voter.Kind.ANONYMOUS, arena.pseudonym(f"browser:{browser}")
+        return None
+
+    def find_voter(self, arena: Arena) -> Voter | None:
+        if invited := self.invited(arena):
+            return invited
+        identity = self.identity(arena)
+        return arena.voters.filter(pseudonym=identity[1]).first() if identity else None
+
+    def voter(self, arena: Arena) -> Voter:
+        """Creates the voter at their first action, so that mere visits store nothing."""
+        if invited := self.invited(arena):
+            return invited
+        if identity := self.identity(arena):
+            return arena.voters.get_or_create(pseudonym=identity[1], defaults={"kind": identity[0]})[0]
+        if arena.access == Arena.Access.OPEN:
+            raise Refusal("Voting needs a cookie. Allow cookies for this site, and reload the page.")
+        raise Refusal("You need an invitation link or an account to vote in this arena.")
+
+
+def invite(arena: Arena, name: str) -> Voter:
+    token = secrets.token_urlsafe(18)
+    pseudonym = arena.pseudonym(f"invitation:{token}")
+    return arena.voters.create(kind=Voter.Kind.INVITED, name=name, invitation=token, pseudonym=pseudonym)
+
+
+def invitee(arena: Arena, token: str) -> Voter | None:
+    if not token or not token.isprintable():
+        return None
+    return arena.voters.filter(kind=Voter.Kind.INVITED, invitation=token, revoked=False).first()
+
+
+def invitation_cookie(arena: Arena) -> str:
+    return f"arena_invitation_{arena.pk}"
+
+
+def remember(response: HttpResponse, cookie: str, value: str) -> None:
+    secure = settings.SESSION_COOKIE_SECURE
+    response.set_cookie(cookie, value, COOKIE_SECONDS, secure=secure, httponly=True, samesite="Lax")
