@@ -1,0 +1,1 @@
+"""The guided pages on which an admin sets up and runs an arena."""

@@ -1,0 +1,79 @@
+"""An arena's overview, its settings and its invitations."""
+
+from itertools import count
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.text import slugify
+from django.views.decorators.http import require_POST
+
+from arena.accounts.staff import staff_only
+from arena.battles import limits, queue
+from arena.battles.models import Voter
+from arena.battles.visitors import invite
+from arena.catalog.models import Arena
+from arena.console.forms import ArenaForm, InvitationsForm, NewArenaForm
+from arena.console.views.prompt_sets import prompt_set_summary
+
+
+@staff_only
+def new_arena(request: HttpRequest) -> HttpResponse:
+    form = NewArenaForm(request.POST or None)
+    if not form.is_valid():
+        return render(request, "console/new_arena.html", {"form": form})
+    stem = slugify(form.instance.name)[:40] or "arena"
+    slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    form.instance.slug = next(slug for slug in slugs if not Arena.objects.filter(slug=slug).exists())
+    return redirect("manage", form.save().slug)
+
+
+@staff_only
+def overview(request: HttpRequest, slug: str) -> HttpResponse:
+    arena = get_object_or_404(Arena, slug=slug)
+    form = InvitationsForm(request.POST or None)
+    if form.is_valid():
+        for name in form.cleaned_data["names"]:
+            invite(arena, name)
+        return redirect(f"{request.path}#voters")
+    comparisons = queue.comparisons_by_prompt(arena)
+    invited = [
+        {"voter": voter, "votes": voter.votes.count(), "progress": queue.progress(comparisons, voter)}
+        for voter in arena.voters.filter(kind=Voter.Kind.INVITED).order_by("revoked", "pk")
+    ]
+    context = {
+        "arena": arena,
+        "contestants": arena.contestants.select_related("endpoint").order_by(
+            "retired", "endpoint_id", "name"
+        ),
+        "live_count": arena.contestants.live().count(),
+        "prompt_set": prompt_set_summary(arena),
+        "comparisons": sum(comparisons.values()),
+        "invited": invited,
+        "form": form,
+        "link": settings.SITE_URL + arena.get_absolute_url(),
+        "is_local_only": settings.SITE_URL.startswith(("http://127.", "http://localhost", "http://[::1]")),
+        "spent": limits.spent_today(arena),
+    }
+    return render(request, "console/overview.html", context)
+
+
+@staff_only
+def arena_settings(request: HttpRequest, slug: str) -> HttpResponse:
+    form = ArenaForm(request.POST or None, instance=get_object_or_404(Arena, slug=slug))
+    if form.is_valid():
+        form.save()
+        messages.success(request, "The settings are saved.")
+        return redirect("manage", slug)
+    return render(request, "console/settings.html", {"arena": Arena.objects.get(slug=slug), "form": form})
+
+
+@require_POST
+@staff_only
+def revoke(request: HttpRequest, slug: str, id: int) -> HttpResponse:
+    voter = get_object_or_404(Voter, arena__slug=slug, kind=Voter.Kind.INVITED, pk=id)
+    voter.revoked = "restore" not in request.POST
+    voter.save(update_fields=["revoked"])
+    return redirect(f"{reverse('manage', args=[slug])}#voters")

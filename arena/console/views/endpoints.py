@@ -1,0 +1,82 @@
+"""Connecting a model server, and ticking its models."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from arena.accounts.staff import staff_only
+from arena.catalog.contestants import enter_models
+from arena.catalog.forms import EndpointForm
+from arena.catalog.keys import MissingKey
+from arena.catalog.models import Arena, Endpoint
+from arena.console.forms import ModelsForm
+from arena.console.presets import OTHER, PRESETS
+from arena.providers.clients import list_models, run_calls
+from arena.providers.failures import Failure
+
+
+def offered_models(endpoint: Endpoint) -> tuple[list[str], str]:
+    """The models, or why there are none."""
+    try:
+        return run_calls(list_models(endpoint.server())), ""
+    except (Failure, MissingKey) as error:
+        return [], str(error)
+
+
+@staff_only
+def connect(request: HttpRequest, slug: str) -> HttpResponse:
+    arena = get_object_or_404(Arena, slug=slug)
+    chosen = request.GET.get("preset", "")
+    initial = (
+        PRESETS[chosen]._asdict() | {"name": "" if chosen == OTHER else chosen} if chosen in PRESETS else {}
+    )
+    form, problem = EndpointForm(request.POST or None, initial=initial), ""
+    if form.is_valid():
+        endpoint = form.save(commit=False)
+        if "untested" not in request.POST:
+            problem = offered_models(endpoint)[1]
+        if not problem:
+            endpoint.save()
+            return redirect("choose-models", slug, endpoint.pk)
+    context = {
+        "arena": arena,
+        "form": form if initial or form.is_bound else None,
+        "problem": problem,
+        "presets": PRESETS,
+        "chosen": chosen,
+        "endpoints": Endpoint.objects.exclude(url="").order_by("name"),
+    }
+    return render(request, "console/connect.html", context)
+
+
+@staff_only
+def edit_endpoint(request: HttpRequest, slug: str, id: int) -> HttpResponse:
+    arena = get_object_or_404(Arena, slug=slug)
+    form = EndpointForm(request.POST or None, instance=get_object_or_404(Endpoint, pk=id, local_model=""))
+    if not form.is_valid():
+        return render(request, "console/endpoint.html", {"arena": arena, "form": form})
+    # Saved before the test, since saving is what drops the key of a changed address.
+    if problem := offered_models(form.save())[1]:
+        messages.warning(request, f"Saved, but the server gave no list of models. {problem}")
+    else:
+        messages.success(request, "Saved, and the server answers.")
+    return redirect("manage", slug)
+
+
+@staff_only
+def choose_models(request: HttpRequest, slug: str, id: int) -> HttpResponse:
+    arena, endpoint = get_object_or_404(Arena, slug=slug), get_object_or_404(Endpoint, pk=id)
+    offered, problem = offered_models(endpoint)
+    form = ModelsForm(request.POST or None, offered)
+    if not form.is_valid():
+        context = {
+            "arena": arena,
+            "endpoint": endpoint,
+            "form": form,
+            "problem": problem,
+            "count": len(offered),
+        }
+        return render(request, "console/choose_models.html", context)
+    added = enter_models(arena, endpoint, form.chosen())
+    messages.success(request, f"Added {', '.join(map(str, added))}." if added else "Those already compete.")
+    return redirect("prices", slug)

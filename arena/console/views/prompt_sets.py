@@ -1,0 +1,82 @@
+"""Uploading prompts and answers, and recording the answers of live contestants."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.core.files.uploadedfile import UploadedFile
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from arena.accounts.staff import staff_only
+from arena.battles import queue
+from arena.battles.models import Generation
+from arena.battles.tasks import generate_answers
+from arena.catalog.models import Arena
+
+
+def prompt_set_summary(arena: Arena) -> dict[str, Any]:
+    prompts = arena.prompts.filter(typed=False).count()
+    answers = dict(queue.first_answers(arena).values_list("contestant").annotate(Count("pk")))
+    live = arena.contestants.live().values_list("pk", flat=True)
+    return {
+        "prompts": prompts,
+        "answers": sum(answers.values()),
+        "missing": sum(prompts - answers.get(contestant, 0) for contestant in live),
+        "is_recording": Generation.objects.filter(arena=arena).exists(),
+    }
+
+
+@staff_only
+def upload(request: HttpRequest, slug: str) -> HttpResponse:
+    arena, problem = get_object_or_404(Arena, slug=slug), ""
+    if request.method == "POST":
+        try:
+            prompts, answers = store_files(arena, request.FILES.getlist("files"))
+        except ValidationError as error:
+            problem = " ".join(error.messages)
+        else:
+            messages.success(request, f"Added {prompts:,} prompts and {answers:,} answers.")
+            return redirect("manage", slug)
+    return render(request, "console/upload.html", {"arena": arena, "problem": problem})
+
+
+def store_files(arena: Arena, files: "list[UploadedFile[bytes]]") -> tuple[int, int]:
+    # Here, since the site starts sooner and stays smaller without the readers.
+    from arena.battles.uploads import store_prompt_set
+    from arena.catalog.prompt_files import read_prompt_files
+    from ratings import RatingsError
+
+    if not files:
+        raise ValidationError("Choose at least one file.")
+    with TemporaryDirectory() as folder:
+        # Under their own names, which the reader uses for their format and in its messages.
+        paths = [Path(folder, str(number), str(file.name)) for number, file in enumerate(files)]
+        for path, file in zip(paths, files, strict=True):
+            path.parent.mkdir()
+            with path.open("wb") as copy:
+                copy.writelines(file.chunks())
+        try:
+            return store_prompt_set(arena, read_prompt_files(paths))
+        except RatingsError as error:
+            message = str(error)
+            for path in paths:
+                message = message.replace(str(path), path.name)
+            raise ValidationError(message) from None
+
+
+@require_POST
+@staff_only
+def record(request: HttpRequest, slug: str) -> HttpResponse:
+    arena = get_object_or_404(Arena, slug=slug)
+    if "cancel" in request.POST:
+        Generation.objects.filter(arena=arena).delete()
+    else:
+        Generation.objects.get_or_create(arena=arena)
+        generate_answers(arena.pk)
+    return redirect(f"{reverse('manage', args=[slug])}#prompt-set")

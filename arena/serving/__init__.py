@@ -1,0 +1,1 @@
+"""`arena serve`: the web server and the processes beside it."""
