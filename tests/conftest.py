@@ -15,3 +15,11 @@ def real_data():
     if not folder:
         pytest.skip("ARENA_TEST_DATA is not set")
     return Path(folder)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"No test may be skipped in CI. {report.longrepr[2]}"
+    return report

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test check bench lock
+
+run: .venv/with-local
+	$(BIN)/arena serve --local-models $(ARGS)
+
+test: .venv/with-local,dev
+	$(BIN)/pytest $(ARGS)
+
+# mypy and the migration check load the settings, which would otherwise create the real data folder.
+check: export ARENA_DATA_DIR := .venv/check-data
+check: .venv/with-local,dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/arena makemigrations --check --dry-run
+
+bench: .venv/with-local,dev
+	$(BIN)/python -m benchmarks.library
+
+lock: .venv/with-local,dev
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \
+		--custom-compile-command "make lock" --output-file requirements.txt pyproject.toml
+
+# The end of the name lists the extras to install, at the versions that requirements.txt pins.
+.venv/with-%: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Python 3.11 or later is needed. Name one: make PYTHON=python3.12")'
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@echo "Installing into .venv. The first time, this takes a minute or two."
+	@$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[$*]"
+	@touch $@

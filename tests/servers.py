@@ -1,0 +1,214 @@
+"""Real HTTP servers on loopback, in threads of the test process."""
+
+import asyncio
+import json
+import socket
+import threading
+import time
+from collections import defaultdict
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import uvicorn
+
+
+@contextmanager
+def serving(config):
+    """Yields the address."""
+    listener = socket.create_server(("127.0.0.1", 0))
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+    thread.start()
+    wait_until(lambda: server.started)
+    try:
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+    finally:
+        server.should_exit = True
+        thread.join(10)
+
+
+def wait_until(condition, seconds=15):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "The condition never held."
+        time.sleep(0.02)
+    return result
+
+
+@dataclass
+class Script:
+    """How a scripted model behaves."""
+
+    text: object = "Here is a plain answer."  # or a function of the request's body
+    reasoning: str = ""
+    reasoning_field: str = "reasoning_content"
+    chunk: int = 4  # characters
+    delay: float = 0  # before each chunk
+    first_delay: float = 0
+    finish: str | None = "stop"  # None ends the stream cleanly with no reason
+    usage: bool = True
+    breaks: str = ""  # after the text: "stall", "ping" for ever, "cut" the connection, or an "error" event
+    status: int = 200
+    error: str = "Scripted failure"
+    headers: dict = field(default_factory=dict)
+    refuses: dict = field(default_factory=dict)  # parameter: the message of a 400
+
+
+@dataclass
+class Request:
+    path: str
+    headers: dict
+    body: dict
+    first_text: float | None = None
+    ended: float | None = None
+
+
+class ModelServer:
+    """Speaks OpenAI's and Anthropic's protocols by script, and keeps the requests that it got."""
+
+    def __init__(self):
+        self.url = ""
+        self.reset()
+
+    def reset(self):
+        self.scripts = {}
+        self.requests = []
+        self.key = ""
+        self.running = 0
+        self.most_running = 0
+
+    def calls(self, model):
+        return [request for request in self.requests if request.body.get("model") == model]
+
+    @contextmanager
+    def started(self):
+        config = uvicorn.Config(
+            self, interface="asgi3", lifespan="off", log_config=None, timeout_graceful_shutdown=1
+        )
+        with serving(config) as address:
+            self.url = f"{address}/v1"
+            yield self
+
+    async def __call__(self, scope, receive, send):
+        body = b""
+        while (message := await receive())["type"] == "http.request":
+            body += message["body"]
+            if not message["more_body"]:
+                break
+        headers = defaultdict(str, {name.decode(): value.decode() for name, value in scope["headers"]})
+        request = Request(scope["path"], dict(headers), json.loads(body or "{}"))
+        self.requests.append(request)
+        script = self.scripts.get(request.body.get("model"))
+        key = headers["x-api-key"] or headers["authorization"].removeprefix("Bearer ")
+        if self.key and key != self.key:
+            await fail(send, 401, f"Incorrect API key provided: {key}")
+        elif request.path == "/v1/models":
+            await reply(send, 200, {"data": [{"id": model} for model in self.scripts], "has_more": False})
+        elif not script or request.path not in ("/v1/chat/completions", "/v1/messages"):
+            await fail(send, 404, "Not found")
+        elif refused := script.refuses.keys() & request.body.keys():
+            await fail(send, 400, script.refuses[min(refused)])
+        elif script.status != 200:
+            await fail(send, script.status, script.error, script.headers)
+        else:
+            await self.until_hang_up(stream(send, request, script), receive)
+            request.ended = time.monotonic()
+
+    async def until_hang_up(self, work, receive):
+        self.running += 1
+        self.most_running = max(self.most_running, self.running)
+        tasks = [asyncio.create_task(work), asyncio.create_task(receive())]
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in tasks:
+            task.cancel()
+        self.running -= 1
+
+
+async def reply(send, status, body, headers=None):
+    headers = {"content-type": "application/json", **(headers or {})}
+    encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
+    await send({"type": "http.response.start", "status": status, "headers": encoded})
+    await send({"type": "http.response.body", "body": json.dumps(body).encode()})
+
+
+async def fail(send, status, message, headers=None):
+    await reply(send, status, {"type": "error", "error": {"type": "api_error", "message": message}}, headers)
+
+
+async def stream(send, request, script):
+    async def write(text, more=True):
+        await send({"type": "http.response.body", "body": text.encode(), "more_body": more})
+
+    events = AnthropicEvents() if request.path == "/v1/messages" else OpenAIEvents()
+    text = script.text(request.body) if callable(script.text) else script.text
+    chunks = [text[start : start + script.chunk] for start in range(0, len(text), script.chunk)]
+    await send(
+        {"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"text/event-stream")]}
+    )
+    await write(events.start())
+    if script.reasoning:
+        await write(events.reasoning(script))
+    await asyncio.sleep(script.first_delay)
+    for chunk in chunks:
+        await asyncio.sleep(script.delay)
+        await write(events.text(chunk))
+        request.first_text = request.first_text or time.monotonic()
+    while script.breaks in ("stall", "ping"):
+        await asyncio.sleep(0.05)
+        if script.breaks == "ping":
+            await write(": still here\n\n")
+    if script.breaks == "error":
+        await write(
+            event({"type": "error", "error": {"type": "api_error", "message": script.error}}), more=False
+        )
+    elif script.breaks != "cut":
+        await write(events.end(script, request, len(chunks)), more=False)
+
+
+def event(data):
+    name = f"event: {data['type']}\n" if "type" in data else ""
+    return f"{name}data: {json.dumps(data)}\n\n"
+
+
+INPUT_TOKENS = 11
+
+
+class OpenAIEvents:
+    def delta(self, delta, finish=None):
+        return event({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
+
+    def start(self):
+        return self.delta({"role": "assistant", "content": ""})
+
+    def reasoning(self, script):
+        return self.delta({script.reasoning_field: script.reasoning})
+
+    def text(self, text):
+        return self.delta({"content": text})
+
+    def end(self, script, request, tokens):
+        usage = {"choices": [], "usage": {"prompt_tokens": INPUT_TOKENS, "completion_tokens": tokens}}
+        wanted = script.usage and request.body.get("stream_options", {}).get("include_usage")
+        return self.delta({}, script.finish) + (event(usage) if wanted else "") + "data: [DONE]\n\n"
+
+
+class AnthropicEvents:
+    def delta(self, **delta):
+        return event({"type": "content_block_delta", "index": 0, "delta": delta})
+
+    def start(self):
+        usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
+        return event(
+            {"type": "message_start", "message": {"role": "assistant", "content": [], "usage": usage}}
+        )
+
+    def reasoning(self, script):
+        return self.delta(type="thinking_delta", thinking=script.reasoning)
+
+    def text(self, text):
+        return self.delta(type="text_delta", text=text)
+
+    def end(self, script, request, tokens):
+        reason = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}.get(script.finish)
+        last = {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": tokens}}
+        return event(last) + event({"type": "message_stop"})

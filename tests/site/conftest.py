@@ -1,0 +1,164 @@
+"""Fixtures for the site: a real server, database, browser and (scripted) model server."""
+
+import os
+import shutil
+
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+from django.utils.module_loading import autodiscover_modules
+from playwright.sync_api import expect, sync_playwright
+
+from arena import queues
+from arena.battles.streaming import runs
+from arena.catalog.models import Arena, Endpoint
+from arena.serving.site import server_config
+from tests.servers import ModelServer, Script, serving, wait_until
+from tests.site.clients import SocketVoter
+
+expect.set_options(timeout=15_000)
+
+
+@pytest.fixture(autouse=True)
+def database(transactional_db):
+    """Other threads must see what a test writes, so no test runs inside a transaction."""
+    queues.quick.flush()
+    queues.slow.flush()
+    yield
+    for run in list(runs.values()):
+        run.stopped = True
+    wait_until(lambda: not runs)
+
+
+@pytest.fixture
+def work():
+    """Call it to run the queued tasks, as a worker would."""
+    autodiscover_modules("tasks")
+
+    def run_queued():
+        while queue := next((queue for queue in (queues.quick, queues.slow) if queue.pending_count()), None):
+            queue.dequeue().execute()
+
+    return run_queued
+
+
+@pytest.fixture(scope="session")
+def running_model_server():
+    with ModelServer().started() as server:
+        yield server
+
+
+@pytest.fixture
+def models(running_model_server):
+    running_model_server.reset()
+    return running_model_server
+
+
+@pytest.fixture(scope="session")
+def running_site(django_db_setup):
+    with serving(server_config()) as address:
+        yield address
+
+
+@pytest.fixture
+def site(running_site, settings):
+    """The site's address."""
+    settings.SITE_URL = running_site
+    return running_site
+
+
+@pytest.fixture
+def arena():
+    return Arena.objects.create(slug="demo", name="Demo", access="open", board_is_public=True)
+
+
+@pytest.fixture
+def endpoint(models):
+    return Endpoint.objects.create(name="Scripted", url=models.url, timeout=10)
+
+
+@pytest.fixture
+def enter(arena, endpoint, models):
+    """enter("name", Script(...), temperature=0.2) adds a live contestant."""
+
+    def add(name, script=None, **fields):
+        fields = {"endpoint": endpoint, "model": f"{name}-id"} | fields
+        models.scripts[fields["model"]] = script or Script()
+        return arena.contestants.create(name=name, **fields)
+
+    return add
+
+
+@pytest.fixture
+def pair(enter):
+    """Two contestants whose answers can be told apart."""
+    return enter("kestrel", Script("The first answer.")), enter("osprey", Script("The second answer."))
+
+
+@pytest.fixture
+def new_voter(site, arena):
+    """Makes voters who speak to the site as the battle page does."""
+    made = []
+
+    def make(**options):
+        made.append(SocketVoter(site, arena.slug, **options))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()
+
+
+@pytest.fixture
+def voter(new_voter):
+    return new_voter()
+
+
+@pytest.fixture
+def staff():
+    """A test client that is signed in as an admin."""
+    client = Client()
+    client.force_login(User.objects.create_superuser("admin", password="a long password"))
+    return client
+
+
+@pytest.fixture(scope="package")
+def browser():
+    """The Chromium on PATH, or Playwright's own."""
+    with sync_playwright() as playwright:
+        path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+        if not path and not os.access(playwright.chromium.executable_path, os.X_OK):
+            pytest.skip("No Chromium: install one, or run `playwright install chromium`")
+        browser = playwright.chromium.launch(executable_path=path)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def new_page(browser, site):
+    """Makes pages, each in its own profile. A script error or a blocked resource fails the test."""
+    contexts, problems = [], []
+
+    def make(**options):
+        contexts.append(browser.new_context(**{"base_url": site} | options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
+        return page
+
+    yield make
+    for context in contexts:
+        context.close()
+    assert not problems
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
+
+
+@pytest.fixture
+def staff_page(new_page, staff, site, settings):
+    page, name = new_page(), settings.SESSION_COOKIE_NAME
+    page.context.add_cookies([{"name": name, "value": staff.cookies[name].value, "url": site}])
+    return page
