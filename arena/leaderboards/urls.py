@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from arena.leaderboards import views
+
+urlpatterns = [
+    path("a/<slug:slug>/leaderboard/", views.leaderboard, name="leaderboard"),
+    path("a/<slug:slug>/snapshots/<int:id>/", views.leaderboard, name="snapshot"),
+]

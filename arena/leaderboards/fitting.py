@@ -1,0 +1,71 @@
+"""Making a snapshot: the main board, which is all that a voter waits for."""
+
+from collections.abc import Collection
+from typing import Any
+
+import polars as pl
+from django.db import transaction
+from django.utils import timezone
+
+import ratings
+from arena.catalog.models import Arena
+from arena.leaderboards import ballots, freshness
+from arena.leaderboards.models import Part, Snapshot
+from ratings.shortlist import without
+
+# The defaults of `arena rank`.
+OPTIONS: dict[str, Any] = {"method": "bradley-terry", "rounds": 1000, "seed": 0}
+NO_BOARD: dict[str, Any] = {"method": OPTIONS["method"], "votes": 0, "models": [], "verdict": "", "notes": []}
+
+
+def take_snapshot(arena: Arena) -> Snapshot:
+    # Before the votes are read: one that arrives in between then leaves the snapshot stale, not unnoticed.
+    inputs = freshness.inputs_of(arena)
+    everything = ballots.counted(arena)
+    # And these after, so that none of the votes read is missed.
+    blind = freshness.blind_votes(arena)
+    inputs["held"] = blind if arena.board_is_visible else []
+    frame = everything.filter(~pl.col("id").is_in(inputs["held"]))
+    contestants = list(arena.contestants.all())
+    names = {contestant.pk: contestant.name for contestant in contestants}
+    snapshot = Snapshot(
+        arena=arena,
+        inputs=inputs,
+        votes=int(frame["count"].sum()),
+        vote_gaps=ballots.pack_ids(frame),
+        digest=ballots.digest(frame, names),
+        options=OPTIONS,
+        library_version=ratings.__version__,
+        names={str(pk): name for pk, name in names.items()},
+        unlisted=[contestant.pk for contestant in contestants if not contestant.listed],
+        embargo=timezone.now() + freshness.HOLD if blind and not inputs["held"] else None,
+    )
+    board = ratings.rank(ballots.as_votes(frame, names), **OPTIONS) if frame.height else None
+    parts = [
+        Part.holding(table_of(board, hidden), snapshot=snapshot, name="board", has_unlisted=has_unlisted)
+        for has_unlisted, hidden in editions(snapshot).items()
+    ]
+    mark_changed(arena, everything, names)
+    with transaction.atomic():
+        snapshot.save()
+        Part.objects.bulk_create(parts)
+    return snapshot
+
+
+def editions(snapshot: Snapshot) -> dict[bool, set[str]]:
+    """The names to leave out, by the value of `Part.has_unlisted`."""
+    hidden = {name for pk, name in snapshot.names.items() if int(pk) in snapshot.unlisted}
+    return {True: set(), False: hidden} if hidden else {False: set()}
+
+
+def table_of(board: ratings.Board | None, hidden: Collection[str]) -> dict[str, Any]:
+    shown = without(board, hidden) if board else None
+    return shown.to_dict() if shown else NO_BOARD
+
+
+def mark_changed(arena: Arena, frame: pl.DataFrame, names: dict[int, str]) -> None:
+    """Notes which snapshots can no longer be reproduced, so that their pages need not read any votes."""
+    for snapshot in arena.snapshots.all():
+        changed = ballots.digest(ballots.among(frame, snapshot.vote_gaps), names) != snapshot.digest
+        if changed != snapshot.votes_have_changed:
+            arena.snapshots.filter(pk=snapshot.pk).update(votes_have_changed=changed)

@@ -1,0 +1,82 @@
+import json
+import zlib
+from typing import Any
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from arena.catalog.models import Arena
+
+
+class Snapshot(models.Model):
+    """The board of one set of votes. Its figures are its parts, which never change once written."""
+
+    arena = models.ForeignKey(Arena, models.CASCADE, related_name="snapshots")
+    created = models.DateTimeField(default=timezone.now)
+    # What it was made from: see `freshness.inputs_of`.
+    inputs = models.JSONField()
+    votes = models.PositiveBigIntegerField()
+    # The gaps between the ids of the votes that it counted, compressed.
+    vote_gaps = models.BinaryField()
+    digest = models.CharField(max_length=64)
+    options = models.JSONField()
+    library_version = models.CharField(max_length=40)
+    # Contestants' ids and their names at the time, and the ids of those that were unlisted.
+    names = models.JSONField()
+    unlisted = models.JSONField()
+    # It counts votes whose names are still withheld from their voters, so until then it is for staff.
+    embargo = models.DateTimeField(null=True)
+    # The main board is written with the snapshot. This says that the other parts have followed.
+    complete = models.BooleanField(default=False)
+    # Someone has its address, so it is never deleted.
+    kept = models.BooleanField(default=False)
+    votes_have_changed = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"Snapshot {self.pk} of {self.arena}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("snapshot", args=[self.arena.slug, self.pk])
+
+
+class Part(models.Model):
+    """What one view of a snapshot shows. They are stored apart, so that a page reads only its own."""
+
+    snapshot = models.ForeignKey(Snapshot, models.CASCADE, related_name="parts", db_index=False)
+    name = models.CharField(max_length=40)
+    # A snapshot with unlisted contestants has each part twice: whole, and without them.
+    has_unlisted = models.BooleanField()
+    packed = models.BinaryField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["snapshot", "name", "has_unlisted"], name="part_names_differ")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.name} of {self.snapshot}"
+
+    @classmethod
+    def holding(cls, data: Any, **fields: Any) -> "Part":
+        return cls(packed=zlib.compress(json.dumps(data, allow_nan=False).encode(), 3), **fields)
+
+    def data(self) -> Any:
+        return json.loads(zlib.decompress(self.packed))
+
+
+class Limit(models.Model):
+    """A bound that a contestant must keep to be chosen, on one of `measures.MEASURES`."""
+
+    arena = models.ForeignKey(Arena, models.CASCADE, related_name="limits", db_index=False)
+    measure = models.CharField(max_length=60)
+    bound = models.FloatField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["arena", "measure"], name="one_limit_a_measure")]
+
+    def __str__(self) -> str:
+        return f"{self.measure}: {self.bound:g}"

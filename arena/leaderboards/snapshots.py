@@ -1,0 +1,88 @@
+"""What the rest of the site asks of snapshots."""
+
+from typing import Any
+
+from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from arena.catalog.models import Arena
+from arena.leaderboards.models import Snapshot
+
+User = AbstractBaseUser | AnonymousUser
+# What a board says of its models as a whole, and so cannot say once one of them must not be seen.
+ABOUT_ALL_MODELS: dict[str, Any] = {"verdict": "", "notes": [], "win_probabilities": None, "outlook": None}
+
+
+class VotesChanged(Exception):
+    def __init__(self, snapshot: Snapshot) -> None:
+        super().__init__(
+            f"The votes of snapshot {snapshot.pk} have changed since it was taken: some were set aside or "
+            "removed, or a contestant was renamed or merged. It can no longer be reproduced."
+        )
+
+
+def refit(arena: Arena) -> Snapshot:
+    """Fits and stores the main board at once. A worker adds the other views."""
+    # Here, since the site starts sooner and stays smaller without Polars and NumPy.
+    from arena.leaderboards.fitting import take_snapshot
+
+    return take_snapshot(arena)
+
+
+def latest(arena: Arena) -> Snapshot | None:
+    return arena.snapshots.first()
+
+
+def shown_to(arena: Arena, user: User) -> QuerySet[Snapshot]:
+    """The snapshots that this user may see, newest first."""
+    snapshots = arena.snapshots.defer("vote_gaps")
+    if getattr(user, "is_staff", False):
+        return snapshots
+    return snapshots.exclude(embargo__gt=timezone.now()) if arena.board_is_visible else snapshots.none()
+
+
+def keep(snapshot: Snapshot) -> None:
+    """Call this before you show a snapshot's id or address. Others are deleted soon after they are replaced."""
+    if not snapshot.kept:
+        Snapshot.objects.filter(pk=snapshot.pk).update(kept=True)
+        snapshot.kept = True
+
+
+def snapshot_vote_ids(snapshot: Snapshot) -> list[int]:
+    """The votes that it counted, in its order, which is by id. Raises VotesChanged; later votes are no change."""
+    from arena.leaderboards import ballots
+
+    frame = ballots.among(ballots.counted(snapshot.arena), snapshot.vote_gaps)
+    if ballots.digest(frame, dict(snapshot.arena.contestants.values_list("pk", "name"))) != snapshot.digest:
+        raise VotesChanged(snapshot)
+    return frame["id"].to_list()
+
+
+def board_for(snapshot: Snapshot, user: User) -> dict[str, Any]:
+    """The main board as `arena rank --format json` prints it. Only staff get unlisted contestants."""
+    board: dict[str, Any] = _stored(snapshot, "board", user)
+    if hidden := unlisted_since(snapshot, user):
+        return board | ABOUT_ALL_MODELS | {"models": [x for x in board["models"] if x["model"] not in hidden]}
+    return board
+
+
+def part_for(snapshot: Snapshot, name: str, user: User) -> Any:
+    """Any other part. None if there is none, or if it may name a contestant that this user must not see."""
+    return None if unlisted_since(snapshot, user) else _stored(snapshot, name, user)
+
+
+def unlisted_since(snapshot: Snapshot, user: User) -> set[str]:
+    """The names in the snapshot's public parts that have been unlisted since they were written."""
+    if getattr(user, "is_staff", False):
+        return set()
+    unlisted = snapshot.arena.contestants.filter(listed=False).exclude(pk__in=snapshot.unlisted)
+    return {
+        snapshot.names[str(pk)] for pk in unlisted.values_list("pk", flat=True) if str(pk) in snapshot.names
+    }
+
+
+def _stored(snapshot: Snapshot, name: str, user: User) -> Any:
+    has_unlisted = bool(snapshot.unlisted) and getattr(user, "is_staff", False)
+    part = snapshot.parts.filter(name=name, has_unlisted=has_unlisted).first()
+    return part.data() if part else None
