@@ -145,6 +145,6 @@ def test_mt_bench_reads_whole_in_any_order(real_data):
 
 def test_llmfao_prompts_and_results_fit_together(real_data):
     found = read_prompt_files([real_data / "llmfao/results.jsonl", real_data / "llmfao/prompts.jsonl"])
-    assert len({answer.model for answer in found.answers}) == 59
+    assert len({answer.model for answer in found.answers}) == 70
     assert {answer.prompt_key for answer in found.answers} <= {prompt.key for prompt in found.prompts}
     assert (found.answers[0].model, found.answers[0].seconds) == ("Airoboros L2 70B", 6.837)

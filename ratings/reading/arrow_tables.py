@@ -17,7 +17,7 @@ from ratings.reading.headers import column_names
 from ratings.reading.json_files import whole_characters
 from ratings.reading.source import FRAME, Source, numbered
 
-BATCH_ROWS = 1_000_000
+BATCH_ROWS = 500_000
 BATCH_BYTES = 32 * limits.MB
 
 
@@ -120,5 +120,7 @@ def _series(name: str, array: Any, repetitive: bool) -> pl.Series:
         return encode(pl.Series(name, array)) if repetitive else pl.Series(name, array)
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-    codes, values = pl.Series(name, array.indices), pl.Series(name, array.dictionary)
+    # Polars indexes by unsigned numbers, and would copy these to convert them.
+    indices = array.indices.view(pa.uint32()) if array.indices.type == pa.int32() else array.indices
+    codes, values = pl.Series(name, indices), pl.Series(name, array.dictionary)
     return from_codes(codes, as_strings(values).to_list()) if repetitive else values.gather(codes)

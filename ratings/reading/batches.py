@@ -12,6 +12,7 @@ from ratings.reading.headers import is_unnamed, spelling
 from ratings.reading.layouts import OPTIONAL, TEXT, Layout, choose_columns, recognise
 from ratings.reading.source import FRAME, ROW, Origin, Source
 from ratings.reading.style import METADATA_FIELDS, with_style
+from ratings.reading.times import times
 from ratings.votes import Votes
 
 REPETITIVE = ("model_a", "model_b", "winner", "excluded")
@@ -48,6 +49,9 @@ def read_source(source: Source, named: Layout | None, text: bool) -> Votes:
 
     table = stack(parts)
     del parts
+    # One column at a time. Polars would later do all at once, at twice the memory.
+    for at in range(table.width):
+        table.replace_column(at, table.to_series(at).rechunk())
     if layout.finish:
         table = layout.finish(table.with_columns(pl.col("model_a", "model_b").cast(pl.String)))
         table = table.with_columns(encode(table[name]) for name in ("model_a", "model_b"))
@@ -75,11 +79,16 @@ def _narrow(
     def compact(column: pl.Series) -> pl.Series:
         if column.name in REPETITIVE:
             return encode(column)
-        if column.name in LABELS:
-            column = column if column.name in ("voter", "prompt") else as_strings(column)
-            return tidy_labels(column, typed_in=source.all_text)
-        return column
+        column = column if column.name in ("voter", "prompt") else as_strings(column)
+        return tidy_labels(column, typed_in=source.all_text)
 
-    return pl.DataFrame(
-        in_parallel(compact, [column for column in table if column.name in kept], table.height)
-    )
+    table = table[[name for name in table.columns if name in kept]]
+    if "time" in table.columns and table["time"].dtype.is_numeric():
+        # Dates in words wait for the whole table, which may show whether the day comes first.
+        table = table.with_columns(times(table, origin))
+    loose = [
+        column
+        for column in table
+        if column.name in LABELS or (column.name in REPETITIVE and column.dtype != pl.Enum)
+    ]
+    return table.with_columns(in_parallel(compact, loose, table.height))

@@ -35,7 +35,9 @@ def tidy_labels(column: pl.Series, *, typed_in: bool) -> pl.Series:
     if column.dtype != pl.String:
         return column
     if typed_in:
-        column = column.str.strip_chars().str.normalize("NFC")
+        column = column.str.strip_chars()
+        if not column.str.len_chars().equals(column.str.len_bytes()):
+            column = column.str.normalize("NFC")
     lengths = column.str.len_bytes()
     if (lengths > LONGEST_LABEL).any():
         texts = column.filter(lengths > LONGEST_LABEL).unique()
@@ -47,10 +49,11 @@ def tidy_labels(column: pl.Series, *, typed_in: bool) -> pl.Series:
 
 def whole_labels(column: pl.Series) -> pl.Series:
     """Text labels as integers, where that loses nothing: `007` stays text."""
-    if column.dtype != pl.String or column.head(100).str.contains(r"[^\d-]").any():
+    if column.dtype != pl.String or column.head(100).str.contains(r"[^\d.-]").any():
         return column
-    whole = column.cast(pl.Int64, strict=False)
-    return whole if whole.cast(pl.String).eq_missing(column).all() else column
+    digits = column.str.strip_suffix(".0")  # pandas writes 7.0 where a column has gaps
+    whole = digits.cast(pl.Int64, strict=False)
+    return whole if whole.cast(pl.String).eq_missing(digits).all() else column
 
 
 def parse_numbers(column: pl.Series) -> pl.Series:
@@ -66,6 +69,7 @@ def parse_numbers(column: pl.Series) -> pl.Series:
             if plain.null_count() == text.null_count():
                 return parse_numbers(plain)
     text = text.str.normalize("NFKC").str.replace_all(r"\s", "").str.replace("−", "-")
+    text = text.str.replace(r"^\((.+)\)$|^(.+)-$", "-${1}${2}")  # as accountants write negative numbers
     if text.str.contains(r"^[+-]?(\d*,\d{1,2}|\d*,\d{4,}|(0|\d{4,}),\d+|[\d.]+\.\d{3},\d+)$").any():
         grouped = text.str.contains(r",|^[+-]?[1-9]\d{0,2}(\.\d{3})+$")
         text = text.str.replace_all(".", "", literal=True).str.replace(",", ".").zip_with(grouped, text)

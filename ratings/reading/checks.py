@@ -1,4 +1,4 @@
-"""Turns a table with our column names into Votes: checks each row, and counts those that are no comparison."""
+"""From a table with our column names to Votes: checks the rows, and counts those that are no comparison."""
 
 from collections import Counter
 
@@ -6,7 +6,7 @@ import polars as pl
 
 from ratings.reading.cells import MISSING, TRUTH, tidy_name, truths, whole_numbers
 from ratings.reading.converters import NOT_BLIND
-from ratings.reading.enums import encode, in_parallel, labels, labels_in_use, translate
+from ratings.reading.enums import encode, labels, labels_in_use, translate
 from ratings.reading.outcomes import outcomes
 from ratings.reading.source import ROW, Origin
 from ratings.reading.times import times
@@ -65,11 +65,9 @@ def with_one_enum(table: pl.DataFrame) -> pl.DataFrame:
     sides = [table[side] for side in SIDES]
     tidy = {label: tidy_name(label) for side in sides for label in labels_in_use(side)}
     dtype = pl.Enum(sorted(set(tidy.values()) - {""}))
-
-    def recode(side: pl.Series) -> pl.Series:
-        return translate(side, [tidy.get(label) or None for label in labels(side)], dtype)
-
-    return table.with_columns(in_parallel(recode, sides, table.height))
+    return table.with_columns(
+        translate(side, [tidy.get(label) or None for label in labels(side)], dtype) for side in sides
+    )
 
 
 def _has_control_codes(name: str) -> bool:

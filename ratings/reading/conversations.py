@@ -3,6 +3,7 @@
 import ast
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -16,26 +17,29 @@ NOT_MESSAGES = 'is not a conversation. Write it like [{"role": "user", "content"
 
 
 def nested(cell: Any) -> Any:
-    """A list or mapping that a cell holds as JSON, or as pandas prints it in a CSV. Other cells as they are."""
+    """The list or mapping in a cell, written as JSON or as pandas prints it. Other cells as they are."""
     if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
         return cell
-    for parse in (json.loads, ast.literal_eval):
-        try:
-            return parse(cell.strip())
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    if "'" in cell:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return ast.literal_eval(cell.strip())
     return cell
 
 
 def content_text(content: Any) -> str:
-    """The words of a message. A list of parts may also hold images, which have none."""
+    """The words of a message. A list of parts may also hold images, which have none.
+
+    NUL is dropped, because PostgreSQL refuses it.
+    """
     if isinstance(content, list):
         return "\n\n".join(
             filter(None, (content_text(part) for part in content if not isinstance(part, list)))
         )
     if isinstance(content, dict):
         content = content.get("text") or content.get("answer")
-    return "" if content is None else whole_characters(str(content))
+    return "" if content is None else whole_characters(str(content)).replace("\x00", "")
 
 
 def messages(cell: Any) -> list[Message] | None:

@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], rows: int) -> list[Result]:
     """For work on columns, during which Polars and Arrow release the interpreter."""
-    if rows < ROWS_WORTH_THREADS:
+    if rows < ROWS_WORTH_THREADS or len(items) < 2:
         return [work(item) for item in items]
     with ThreadPoolExecutor(2 * (os.cpu_count() or 1)) as pool:
         return list(pool.map(work, items))
@@ -39,14 +39,14 @@ def encode(column: pl.Series) -> pl.Series:
     coded = as_strings(column).cast(pl.Categorical(categories))
     codes = coded.to_physical()
     last = codes.max()
-    return from_codes(codes, [categories[code] for code in range(last + 1)] if isinstance(last, int) else [])
+    return from_codes(
+        codes, [str(categories[code]) for code in range(last + 1)] if isinstance(last, int) else []
+    )
 
 
 def from_codes(codes: pl.Series, values: Sequence[str | None]) -> pl.Series:
-    """The Enum whose rows are `values[code]`."""
-    dtype = pl.Enum(list(dict.fromkeys(value for value in values if value is not None)))
-    if len(dtype.categories) == len(values):
-        return codes.cast(pl.Series(dtype=dtype).to_physical().dtype).cat.to(dtype)
+    """The Enum whose rows are `values[code]`. Its labels are sorted, as those of clean votes end up."""
+    dtype = pl.Enum(sorted({value for value in values if value is not None}))
     return pl.Series(codes.name, values, dtype=dtype).gather(codes)
 
 

@@ -7,7 +7,10 @@ RISKY_START = r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r\n])"
 
 
 def defuse(column: pl.Expr) -> pl.Expr:
-    """Puts an apostrophe in front of text that a spreadsheet would evaluate."""
+    """Puts an apostrophe in front of text that a spreadsheet would evaluate.
+
+    For columns of text only. Quote those too, or a spreadsheet that splits at semicolons finds a new cell.
+    """
     text = column.cast(pl.String)
     return text.str.replace(f"^({RISKY_START})", "'$1")
 

@@ -64,7 +64,7 @@ def _record(line: str, row: int, name: str) -> dict[str, Any]:
         raise _invalid(name, row, error) from error
     if not isinstance(record, dict):
         raise RatingsError(
-            f"{name}, row {row}: {line[:60]!r} is not a record. Write each row as an object with named fields."
+            f"{name}, row {row}: {line[:60]!r} is not a record. Write each row as a JSON object."
         )
     return record
 
@@ -82,18 +82,28 @@ def _parse(block: pl.DataFrame, keys: list[str], name: str) -> pl.DataFrame:
         text = io.BytesIO()
         block.select("line").write_csv(text, include_header=False, quote_style="never")
         batch = pl.read_ndjson(text.getvalue(), schema=schema)
-        if batch.height == block.height:
+        if batch.height == block.height and not any(_is_garbled(column) for column in batch):
             return batch.with_columns(block[ROW])
-    # Python's parser is slower, but reads NaN and says which row is at fault.
+    # Python's parser is slower, but exact; it also reads NaN, and says which row is at fault.
     records = [_record(line, row, name) for row, line in block.iter_rows()]
     cells = {key: [as_text(record.get(key)) for record in records] for key in keys}
     return pl.DataFrame(cells, schema=schema).with_columns(block[ROW])
 
 
-def as_text(value: Any) -> str | None:
-    return (
-        value if value is None else whole_characters(value) if isinstance(value, str) else json.dumps(value)
+def _is_garbled(column: pl.Series) -> bool:
+    """Polars turns half a surrogate pair into NUL, and loses the escapes of text inside a nested value."""
+    nested = column.filter(column.str.starts_with("[") | column.str.starts_with("{"))
+    return bool(
+        column.str.contains("\x00", literal=True).any() or nested.str.contains(r"[\\\x00-\x1f]").any()
     )
+
+
+def as_text(value: Any) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return whole_characters(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
 def whole_characters(text: str) -> str:

@@ -44,8 +44,8 @@ TEXT: dict[str, tuple[str, ...]] = {
 class Layout:
     """`needs` and `may_have` map our names to the layout's headers.
 
-    `convert` sees one batch at a time, and `finish` the whole table, of which it gets the columns in `carries`
-    besides our own. `shown_as` names the header behind a column that `convert` makes, for messages.
+    `convert` sees one batch at a time. `finish` sees the whole table: our own columns, and those in
+    `carries`. `shown_as` names the header behind a column that `convert` makes, for messages.
     """
 
     name: str
@@ -149,8 +149,8 @@ def recognise(source: Source) -> Layout:
         else ""
     )
     raise RatingsError(
-        f"{source.name} has the columns {_listed(source.columns)}, which match no known layout of votes.{hint} "
-        "Call the columns model_a, model_b and winner, or say which they are (--a, --b and --winner)."
+        f"{source.name} has the columns {_listed(source.columns)}, which match no known layout of votes."
+        f"{hint} Call the columns model_a, model_b and winner, or say which they are (--a, --b and --winner)."
     )
 
 
@@ -160,13 +160,14 @@ def find_column(source: Source, header: str, *, exact_wins: bool = False) -> str
         return header
     if len(found) > 1:
         raise RatingsError(
-            f"{source.name} has {len(found)} columns that read as {header!r}: {_listed(found)}. Rename or remove one."
+            f"{source.name} has {len(found)} columns that read as {header!r}: {_listed(found)}. "
+            "Rename or remove one."
         )
     return found[0] if found else None
 
 
 def choose_columns(source: Source, layout: Layout, *, named: bool, text: bool) -> dict[str, str]:
-    """The source's header for each of our columns. Optional ones that are not in sight get their usual name."""
+    """The source's header for each of our columns. An optional one not in sight gets its usual name."""
     chosen = {}
     for name, header in layout.needs.items():
         column = find_column(source, header, exact_wins=named)

@@ -1,6 +1,5 @@
 """Fields inside a column of records, whether those are nested for real or written as JSON."""
 
-import json
 from contextlib import suppress
 
 import polars as pl
@@ -8,6 +7,7 @@ import polars as pl
 from ratings.reading import limits
 from ratings.reading.conversations import nested
 from ratings.reading.enums import as_strings
+from ratings.reading.json_files import as_text
 from ratings.reading.source import ROW, Origin
 
 
@@ -21,7 +21,7 @@ def decode(table: pl.DataFrame, name: str, dtype: pl.DataType | None, origin: Or
     with suppress(pl.exceptions.PolarsError):
         return _decode(text, dtype)
     try:
-        rewritten = [json.dumps(nested(cell), default=str) if cell else None for cell in text]
+        rewritten = [as_text(nested(cell)) if cell else None for cell in text]
         text = pl.Series(name, rewritten, dtype=pl.String)
         return _decode(text, dtype)
     except (pl.exceptions.PolarsError, TypeError) as error:

@@ -28,19 +28,25 @@ DAY_FIRST = {
     r"^\d\d?-\d\d?-\d{4}": "%d-%m-%Y",
 }
 MONTH_FIRST = {start: f"%m{date[2]}%d{date[5:]}" for start, date in DAY_FIRST.items()}
+# A spreadsheet counts days: these are the years 2000 to 2099. As Unix times they would be one day in 1970.
+SPREADSHEET_DAYS = (36_526, 73_050)
+SPREADSHEET_DAYS_TO_1970 = 25_569
 REMEDY = "Write times like 2024-02-01 13:30:00, or rename the column if it is not the time of the vote."
 
 
 def times(table: pl.DataFrame, origin: Origin) -> pl.Series:
     column = table["time"]
     if column.dtype in (pl.Datetime, pl.Date):
-        return column.cast(UTC)
+        return column if column.dtype == UTC else column.cast(UTC)
     if column.dtype.is_numeric():
         parsed = _from_numbers(parse_numbers(column))
     else:
         column = as_strings(column)
         is_date = column.str.contains(r"\d[-/:]|\d\.\d+\.|\pL{3}")
-        parsed = _from_numbers(parse_numbers(column.set(is_date, None)))
+        values = parse_numbers(column.set(is_date, None))
+        if values.is_between(*SPREADSHEET_DAYS).all():
+            values = ((values - SPREADSHEET_DAYS_TO_1970) * 86_400).round()
+        parsed = _from_numbers(values)
         if is_date.any():
             parsed = parsed.fill_null(_from_text(table, column.set(~is_date, None), origin))
     origin.refuse(table, "time", unreadable(column, parsed), f"is not a date or a Unix time. {REMEDY}")

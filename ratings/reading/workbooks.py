@@ -75,7 +75,9 @@ def _check_limits(path: Path) -> None:
 
 def _extent(xml: bytes) -> tuple[int, int]:
     """The last row and column among the cells that have content. Those with only a format close at once."""
-    tags = pl.Series([xml.decode("latin-1")]).str.extract_all(r"""\sr\s*=\s*["'][A-Za-z]+\d+["'][^>/]*>""")[0]
+    tags = pl.Series([xml.decode("latin-1")]).str.extract_all(
+        r"""\sr\s*=\s*["'][A-Za-z]+\d+["'](?:[^<>]*[^/<>])?>"""
+    )[0]
     rows = tags.str.extract(r"(\d{1,12})").cast(pl.Int64).max()
     letters = tags.str.extract(r"""["']([A-Za-z]{1,8})""").str.to_uppercase().unique()
     columns = [sum((ord(sign) - 64) * 26**at for at, sign in enumerate(reversed(each))) for each in letters]

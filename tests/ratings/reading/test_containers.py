@@ -184,5 +184,14 @@ def test_exported_cells_never_start_a_formula_and_come_back_exactly(tmp_path_fac
 
 
 def test_reading_a_csv_imports_neither_pandas_nor_arrow(save):
-    script = "import sys, ratings.reading as r; r.read(sys.argv[1]); print({'pandas', 'pyarrow'} & set(sys.modules))"
+    script = "import sys, ratings.reading as r; r.read(sys.argv[1]); "
+"print({'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script, save(CSV)], text=True) == "set()\n"
+
+
+@given(st.text("\\\"n\n\x00\x01 é😀[{'u"))
+def test_text_inside_json_comes_back_exactly(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "text.json"
+    talk = [{"role": "user", "content": text}]
+    path.write_text(json.dumps(RECORDS[0] | {"conversation_a": talk}))
+    assert read(path, text=True).frame["conversation_a"][0][0]["content"] == text.replace("\x00", "")

@@ -39,9 +39,7 @@ def stored(request, save, tmp_path):
 def test_arena_140k_gives_style_and_text_only_when_asked(stored, matches):
     parts = [{"role": each["role"], "content": [{"type": "text", "text": each["content"]}]} for each in TALK]
     record = {"id": "f", "model_a": "x", "model_b": "y", "winner": "both_bad", "evaluation_session_id": "s"}
-    data = stored(
-        [record | {"conversation_a": parts, "conversation_b": TALK[:0] + parts, "conv_metadata": METADATA}]
-    )
+    data = stored([record | {"conversation_a": parts, "conversation_b": parts, "conv_metadata": METADATA}])
     votes = read(data)
     assert matches(votes) == [("x", "y", "both_bad")]
     assert votes.frame.select("voter", "length", "headers", "lists", "bold").row(0) == ("s", 0.5, 0, -0.5, 1)
@@ -51,9 +49,11 @@ def test_arena_140k_gives_style_and_text_only_when_asked(stored, matches):
 
 def test_our_own_export(save, matches):
     header = (
-        "model_a,model_b,winner,judge,tstamp,question_id,category,language,turn,excluded,length_a,length_b"
+        "model_a,model_b,winner,judge,tstamp,question_id,category,language,turn,excluded"
+    header += ",length_a,length_b"
     )
-    rows = "'=x,y,tie (bothbad),v1,1700000000.5,,code,English,2,,1,3\nx,y,tie,,,4,,,1,spam,,\nx,y,model_b,,,4,,,1,,,"
+    rows = "'=x,y,tie (bothbad),v1,1700000000.5,,code,English,2,,1,3\n"
+    rows += "x,y,tie,,,4,,,1,spam,,\nx,y,model_b,,,4,,,1,,,"
     votes = read(save(f"{header}\n{rows}"))
     assert (matches(votes), votes.left_out) == ([("=x", "y", "both_bad"), ("x", "y", "model_b")], {"spam": 1})
     assert votes.frame.select("voter", "prompt", "category", "turn", "length").rows() == [
@@ -119,8 +119,8 @@ def test_alpaca_eval_preferences(stored):
     votes = read(stored([pair | {"preference": value} for value in (1.0, 1.98, 1.5, 0.0, None)]), text=True)
     assert votes.frame["winner"].to_list() == ["model_a", "model_b", "tie", "tie"]
     assert (votes.left_out, votes.frame["conversation_a"][0].to_list()) == ({"no vote cast": 1}, TALK)
-    with pytest.raises(RatingsError, match=r"'3\.0' is not a preference"):
-        read(stored([pair | {"preference": 3.0}]))
+    with pytest.raises(RatingsError, match=r"'2\.5' is not a preference"):
+        read(stored([pair | {"preference": 2.5}]))
 
 
 def test_comparia_old_and_new(stored):

@@ -53,7 +53,7 @@ def test_deep_nesting_is_refused(save, depth, form):
 
 
 def test_deep_nesting_inside_a_cell_is_refused(save):
-    with pytest.raises(RatingsError, match="row 2, column 'conv_metadata': .* nested more than"):
+    with pytest.raises(RatingsError, match=r"row 2, column 'conv_metadata': .* nested more than"):
         read(save("model_a,model_b,winner,conv_metadata\nx,y,tie," + "[" * 100_000))
 
 

@@ -90,7 +90,7 @@ def test_names_that_look_alike_are_one_model(save):
 @pytest.mark.parametrize(
     "cell",
     [
-        *("1708003800", "1708003800.0", "1708003800000", "1708003800000000000", "1.7080038E9"),
+        *("1708003800", "1708003800.0", "1708003800000", "1708003800000000000", "1.7080038E9", "45337.5625"),
         *("2024-02-15T13:30:00Z", "2024-02-15 13:30", "2024-02-15T15:30:00.000+02:00", "2024/02/15 13:30:00"),
         *(
             "15.02.2024 13:30",
@@ -143,12 +143,13 @@ def test_a_doubtful_value_is_never_guessed(column, header, cell, message):
 
 def test_other_numeric_columns_are_kept_as_controls(column):
     assert column("cost", "0,5", "1.234,5", "n/a")["cost"].to_list() == [0.5, 1234.5, None]
-    assert column("cost", "1,234.5", "−2")["cost"].to_list() == [1234.5, -2]
+    assert column("cost", "1,234.5", "−2", "(3)", "4-")["cost"].to_list() == [1234.5, -2, -3, -4]
     assert "remark" not in column("remark", "good", "bad", "2").columns
 
 
 def test_labels_stay_distinct_and_empty_ones_are_unknown(column):
     assert column("judge", "007", " 7", "")["voter"].to_list() == ["007", "7", None]
+    assert column("judge", "7.0", "")["voter"].to_list() == [7, None]
     assert "voter" not in column("judge", "", "").columns
 
 
