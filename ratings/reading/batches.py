@@ -30,24 +30,28 @@ def read_source(source: Source, named: Layout | None, text: bool) -> Votes:
     others = [
         column
         for column in source.numeric
-        if column not in chosen.values() and spelling(column) not in NO_CONTROLS and not is_unnamed(column)
+        if column not in (*chosen, *chosen.values())
+        and spelling(column) not in NO_CONTROLS
+        and not is_unnamed(column)
     ]
     wanted = list(dict.fromkeys([*chosen.values(), *others]))
     repetitive = [chosen[name] for name in REPETITIVE if name in chosen]
 
     parts, rows = [], 0
+    wordy: list[str] = []
     for batch in source.batches(wanted, repetitive):
         rows += batch.height
         limits.check_shape(source.name, rows=rows)
         ours = [batch[header].alias(name) for name, header in chosen.items() if header in batch.columns]
-        numeric = (control(batch[name]) if source.all_text else batch[name] for name in others)
-        controls = [column for column in numeric if column is not None and column.name not in chosen]
-        table = pl.DataFrame([batch[ROW], *ours, *controls])
-        parts.append(_narrow(table, [column.name for column in controls], source, layout, origin, text))
+        controls = {name: control(batch[name]) if source.all_text else batch[name] for name in others}
+        wordy += [name for name, column in controls.items() if column is None]
+        others = [name for name in others if name not in wordy]
+        table = pl.DataFrame([batch[ROW], *ours, *(controls[name] for name in others)])
+        parts.append(_narrow(table, others, source, layout, origin, text))
     if not rows and source.name != FRAME:
         raise no_rows(source)
 
-    table = stack(parts)
+    table = stack([part.drop(wordy, strict=False) for part in parts])
     del parts
     # One column at a time. Polars would later do all at once, at twice the memory.
     for at in range(table.width):
@@ -56,7 +60,9 @@ def read_source(source: Source, named: Layout | None, text: bool) -> Votes:
         table = layout.finish(table.with_columns(pl.col("model_a", "model_b").cast(pl.String)))
         table = table.with_columns(encode(table[name]) for name in ("model_a", "model_b"))
     unknown = [
-        name for name in (*LABELS, "time", "turn") if name in table.columns and not table[name].count()
+        name
+        for name in (*LABELS, "time", "turn", *others)
+        if name in table.columns and not table[name].count()
     ]
     table = table.drop(unknown if rows else [])
     if source.all_text:

@@ -117,13 +117,12 @@ def truths(table: pl.DataFrame, name: str, origin: Origin) -> pl.Series:
 
 
 def control(column: pl.Series) -> pl.Series | None:
-    """An unfamiliar column of text as numbers, if that is what it mostly holds."""
-    sample = column.drop_nulls().head(200)
-    if sample.is_empty() or sample.head(3).str.len_bytes().gt(40).all():
+    """An unfamiliar column of text as numbers or truth values, or None if any cell is something else."""
+    sample = column.drop_nulls().head(20)
+    if len(sample) and sample.str.to_lowercase().is_in(["true", "false"]).all():
+        parsed = column.str.strip_chars().str.to_lowercase().replace_strict(TRUTH, default=None)
+    elif sample.str.contains(r"\p{L}{5}").any():
         return None
-    if sample.str.to_lowercase().is_in(["true", "false"]).all():
-        return column.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
-    parsed = parse_numbers(sample)
-    if parsed.count() <= unreadable(sample, parsed).sum():
-        return None
-    return parse_numbers(column)
+    else:
+        parsed = parse_numbers(column)
+    return None if unreadable(column, parsed).any() else parsed

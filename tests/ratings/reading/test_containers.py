@@ -184,8 +184,8 @@ def test_exported_cells_never_start_a_formula_and_come_back_exactly(tmp_path_fac
 
 
 def test_reading_a_csv_imports_neither_pandas_nor_arrow(save):
-    script = "import sys, ratings.reading as r; r.read(sys.argv[1]); "
-"print({'pandas', 'pyarrow'} & set(sys.modules))"
+    script = "import sys, ratings.reading as r; r.read(sys.argv[1]);"
+    script += "print({'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script, save(CSV)], text=True) == "set()\n"
 
 

@@ -48,10 +48,8 @@ def test_arena_140k_gives_style_and_text_only_when_asked(stored, matches):
 
 
 def test_our_own_export(save, matches):
-    header = (
-        "model_a,model_b,winner,judge,tstamp,question_id,category,language,turn,excluded"
+    header = "model_a,model_b,winner,judge,tstamp,question_id,category,language,turn,excluded"
     header += ",length_a,length_b"
-    )
     rows = "'=x,y,tie (bothbad),v1,1700000000.5,,code,English,2,,1,3\n"
     rows += "x,y,tie,,,4,,,1,spam,,\nx,y,model_b,,,4,,,1,,,"
     votes = read(save(f"{header}\n{rows}"))

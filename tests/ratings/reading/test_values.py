@@ -144,7 +144,7 @@ def test_a_doubtful_value_is_never_guessed(column, header, cell, message):
 def test_other_numeric_columns_are_kept_as_controls(column):
     assert column("cost", "0,5", "1.234,5", "n/a")["cost"].to_list() == [0.5, 1234.5, None]
     assert column("cost", "1,234.5", "−2", "(3)", "4-")["cost"].to_list() == [1234.5, -2, -3, -4]
-    assert "remark" not in column("remark", "good", "bad", "2").columns
+    assert "remark" not in column("remark", "1", "2", "about 3").columns
 
 
 def test_labels_stay_distinct_and_empty_ones_are_unknown(column):
