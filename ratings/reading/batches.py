@@ -1,6 +1,7 @@
 """Reads a source batch by batch, keeping of each only what a vote needs."""
 
 import polars as pl
+import polars.selectors as cs
 
 from ratings.reading import limits
 from ratings.reading.cells import control, tidy_labels, whole_labels
@@ -15,6 +16,8 @@ from ratings.reading.style import METADATA_FIELDS, with_style
 from ratings.reading.times import times
 from ratings.votes import Votes
 
+# Beyond this, a file's voters and prompts are worth coding: as text they take several times the rest.
+ROWS_WORTH_CODING = 3_000_000
 REPETITIVE = ("model_a", "model_b", "winner", "excluded")
 LABELS = ("voter", "prompt", "category", "language")
 KEPT = (ROW, *REPETITIVE, *OPTIONAL, *METADATA_FIELDS, "conversation_a", "conversation_b")
@@ -37,7 +40,11 @@ def read_source(source: Source, named: Layout | None, text: bool) -> Votes:
     wanted = list(dict.fromkeys([*chosen.values(), *others]))
     repetitive = [chosen[name] for name in REPETITIVE if name in chosen]
 
-    parts, rows = [], 0
+    as_codes = (cs.by_name("voter", "prompt", require_all=False) & cs.string()).cast(
+        pl.Categorical(pl.Categories.random())
+    )
+    parts: list[pl.DataFrame] = []
+    rows = coded = 0
     wordy: list[str] = []
     for batch in source.batches(wanted, repetitive):
         rows += batch.height
@@ -48,6 +55,9 @@ def read_source(source: Source, named: Layout | None, text: bool) -> Votes:
         others = [name for name in others if name not in wordy]
         table = pl.DataFrame([batch[ROW], *ours, *(controls[name] for name in others)])
         parts.append(_narrow(table, others, source, layout, origin, text))
+        if rows > ROWS_WORTH_CODING and len(parts) > 1:
+            parts[coded:] = [part.with_columns(as_codes) for part in parts[coded:]]
+            coded = len(parts)
     if not rows and source.name != FRAME:
         raise no_rows(source)
 

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ratings.errors import RatingsError
-from ratings.reading import arrow_tables, delimited, json_files, read, read_table, text_files
+from ratings.reading import arrow_tables, batches, delimited, json_files, read, read_table, text_files
 from ratings.reading.formulas import defuse
 
 ROWS = [("007", "NA", "model_a"), ("3.10", "x, y", "tie"), ("NA", "3.10", "model_b")]
@@ -115,6 +115,15 @@ def test_small_batches_give_what_one_batch_gives(tmp_path, monkeypatch, writer):
     )
     with pytest.raises(RatingsError, match=f"row {901 if writer == 'write_csv' else 900},"):
         read(tmp_path / "v")
+
+
+def test_the_voters_of_a_very_long_file_are_coded_and_unchanged(tmp_path, monkeypatch):
+    monkeypatch.setattr(arrow_tables, "BATCH_ROWS", 2)
+    monkeypatch.setattr(batches, "ROWS_WORTH_CODING", 5)
+    voters = ["ann", "bo", None] * 3
+    pl.DataFrame(RECORDS * 3).with_columns(voter=pl.Series(voters)).write_parquet(tmp_path / "v")
+    found = read(tmp_path / "v").frame["voter"]
+    assert (found.dtype.base_type(), found.to_list()) == (pl.Categorical, voters)
 
 
 def test_a_key_that_one_record_in_thousands_has_is_found(save):
