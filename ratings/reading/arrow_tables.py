@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -96,13 +97,14 @@ def _from_objects(values: Any) -> Any:
 
 
 def _plain_array(values: Any) -> Any:
-    try:
-        return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, UnicodeError):
-        import pandas as pd
+    import pandas as pd
 
-        cells = zip(values, pd.isna(values), strict=True)
-        return pa.array([None if missing else _as_text(value) for value, missing in cells], pa.large_string())
+    with suppress(pa.ArrowException, OverflowError, UnicodeError):
+        array = pa.array(values, from_pandas=True)
+        if not isinstance(array.type, pa.BaseExtensionType):  # a UUID would become bytes
+            return array
+    cells = zip(values, pd.isna(values), strict=True)
+    return pa.array([None if missing else _as_text(value) for value, missing in cells], pa.large_string())
 
 
 def _as_text(value: object) -> str:

@@ -14,7 +14,7 @@ from ratings.reading.enums import stack
 from ratings.reading.headers import is_unnamed
 from ratings.reading.json_files import open_json
 from ratings.reading.source import FRAME, ROW, Source, numbered, pick
-from ratings.reading.text_files import cannot_open, open_text
+from ratings.reading.text_files import GZIP, cannot_open, open_text
 
 
 def open_source(data: object, named: Collection[str] = ()) -> Source:
@@ -60,6 +60,9 @@ def _open_file(path: Path, named: Collection[str]) -> Source:
         raise RatingsError(f"{path.name} is an old or password-protected workbook. Save it as xlsx or CSV.")
     with open_text(path) as stream:
         start = "".join(stream.read(1000).split())
+        # Unpacking is far quicker than parsing, so a look ahead refuses most bombs at once.
+        for _ in range(limits.FREE_EXPANSION_BYTES // limits.MB + 1 if magic.startswith(GZIP) else 0):
+            stream.read(limits.MB)
     if start.startswith("```"):
         raise RatingsError(f"{path.name} starts with a Markdown code fence. Remove the lines with ```.")
     if start.startswith(("{", "[{", "[[", "[]", '["', "//")):

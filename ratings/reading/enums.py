@@ -26,6 +26,8 @@ def as_strings(column: pl.Series) -> pl.Series:
         column = column.fill_nan(None)
         whole = column.cast(pl.Int64, strict=False)
         column = whole if whole.eq_missing(column).all() else column
+    if column.dtype in (pl.Object, pl.Duration):
+        return pl.Series(column.name, [None if cell is None else str(cell) for cell in column], pl.String)
     if column.dtype.is_nested():
         wrapped = column.to_frame("v").select(pl.when(pl.col("v").is_not_null()).then(pl.struct("v")))
         return wrapped.to_series().struct.json_encode().str.extract(r'(?s)^\{"v":(.*)\}$').alias(column.name)

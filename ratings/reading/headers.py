@@ -45,10 +45,15 @@ def column_names(cells: Sequence[str]) -> list[str]:
     names: dict[str, None] = {}
     for position, cell in enumerate(cells, 1):
         name = cell.strip() or f"(column {position})"
-        while name in names:
+        while name in names or is_pattern(name):
             name += " "
         names[name] = None
     return list(names)
+
+
+def is_pattern(name: str) -> bool:
+    """Polars would take this name for a choice of columns."""
+    return name == "*" or (name.startswith("^") and name.endswith("$"))
 
 
 def is_unnamed(column: str) -> bool:

@@ -13,6 +13,7 @@ import polars as pl
 
 from ratings.errors import RatingsError
 from ratings.reading import limits
+from ratings.reading.headers import is_pattern
 from ratings.reading.source import ROW, Source, numbered
 from ratings.reading.text_files import BLOCK, open_text, read_block
 
@@ -51,7 +52,7 @@ def _examples(block: pl.DataFrame, name: str) -> dict[str, Any]:
     examples: dict[str, Any] = {}
     for row, line in block.iter_rows():
         for key, value in _record(line, row, name).items():
-            if examples.get(key) is None:
+            if examples.get(key) is None and key.isprintable() and not is_pattern(key):
                 examples[key] = value
         limits.check_shape(name, columns=len(examples))
     return examples

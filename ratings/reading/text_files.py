@@ -12,6 +12,7 @@ from ratings.errors import RatingsError
 from ratings.reading import limits
 
 BLOCK = 8 * limits.MB
+GZIP = b"\x1f\x8b"
 
 
 class BoundedGzip(gzip.GzipFile):
@@ -33,7 +34,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
     """Line ends are left as they are, because those inside a quoted cell are content."""
     try:
         with path.open("rb") as file:
-            binary = BoundedGzip(path) if file.peek(2).startswith(b"\x1f\x8b") else file
+            binary = BoundedGzip(path) if file.peek(2).startswith(GZIP) else file
             with io.TextIOWrapper(binary, encoding="utf-8-sig", newline="") as stream:
                 yield stream
     except UnicodeDecodeError as error:

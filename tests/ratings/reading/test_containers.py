@@ -35,6 +35,8 @@ SAVED = {
     "stray spaces and case": CSV.replace("007,NA,model_a", " 007\u00a0,NA , Model_A."),
     "trailing separators": CSV.replace("\n", ",\n").replace(",\n", "\n", 1),
     "stray quote": CSV.replace("winner", "winner,note").replace("tie", 'tie,a 5" disk'),
+    "headers like patterns": CSV.replace("winner", "winner,*,^m.*$").replace("tie", "tie,1,2"),
+    "keys like patterns": LINES.replace("}", ', "*": 1, "\\ud83d": 2}'),
     "gzip": gzip.compress(CSV.encode()),
     "JSON Lines": LINES,
     "JSON Lines with gaps": "\ufeff" + LINES.replace("\n", "\r\n \r\n"),

@@ -1,4 +1,5 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
 
 import pandas as pd
 import polars as pl
@@ -157,3 +158,11 @@ def test_a_long_prompt_is_a_label_and_no_text(column):
     labels = column("prompt", "why " * 99, "how " * 99, "why " * 99)["prompt"]
     assert labels[0] == labels[2] != labels[1]
     assert len(labels[0]) == 16
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
+def test_python_objects_in_frames(frame):
+    vote = {"model_a": ["x"], "model_b": ["y"], "winner": ["tie"]}
+    assert read(frame(vote | {"voter": [UUID(int=1)]})).frame["voter"][0] == str(UUID(int=1))
+    with pytest.raises(RatingsError, match="is not a date"):
+        read(frame(vote | {"time": [timedelta(days=1)]}))
