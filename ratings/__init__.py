@@ -1,6 +1,7 @@
 """Ratings from pairwise votes, with honest intervals."""
 
 from ratings.board import Board, Standing
+from ratings.diagnostics import Diagnosis, diagnose
 from ratings.errors import RatingsError
 from ratings.evaluation import Evaluation, evaluate
 from ratings.methods import METHODS
@@ -13,11 +14,13 @@ __version__ = "0.1.0"
 __all__ = [
     "METHODS",
     "Board",
+    "Diagnosis",
     "Evaluation",
     "RatingsError",
     "Simulation",
     "Standing",
     "Votes",
+    "diagnose",
     "evaluate",
     "rank",
     "read",

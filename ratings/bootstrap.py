@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ratings.clumps import KINDS, excess_by_kind
-from ratings.controls import control_values
 from ratings.methods.bradley_terry import BradleyTerry
 from ratings.methods.fit import Fit, Options
 from ratings.scale import Floats, Integers, logistic
@@ -45,7 +44,6 @@ def _leanings(fit: BradleyTerry, random: np.random.Generator, rounds: int) -> di
     votes, parameters, information = fit.votes, fit.solution.parameters, fit.solution.information
     pairs, models, controls = votes.pairs, votes.pairs.models, len(fit.controls)
     a, b, outcome = (votes.codes(column) for column in ("model_a", "model_b", "winner"))
-    values = [control_values(votes, name) for name in fit.controls]
     # Column k: how all parameters follow when coefficient k moves by one.
     follow = information.solve(np.eye(len(parameters), controls, -models))
     sensitivity = follow[models:].diagonal().copy()
@@ -53,8 +51,7 @@ def _leanings(fit: BradleyTerry, random: np.random.Generator, rounds: int) -> di
 
     def terms(rows: Integers) -> tuple[Integers, Floats, Floats]:
         left, right = a[rows].astype(int), b[rows].astype(int)
-        features = np.array([column[rows] for column in values]).reshape(controls, len(rows))
-        features /= fit.scales[:, None]
+        features = fit.solution.design.features(rows) if controls else np.empty((0, len(rows)))
         chance = logistic(parameters[left] - parameters[right] + parameters[models:] @ features)
         own_part = (follow[left] - follow[right]).T + follow[models:].T @ features
         levers = np.vstack([np.ones(len(rows)), -np.ones(len(rows)), own_part])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ BLOCK = 1 << 15  # rows at a time, so that the work stays in the cache
 # nearly all votes the correction is unbounded and pure noise; with a limit, the answer tends to that clump's own.
 MOST_CORRECTION = 4.0
 POOLED_CLUMPS = 10.0  # a model's own estimate counts for half when it rests on this many clumps
+_FOUND: WeakKeyDictionary[Votes, dict[tuple[str, ...], "Clumps"]] = WeakKeyDictionary()  # each fit needs them
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,13 @@ class Clumps:
 
     @classmethod
     def of(cls, votes: Votes, *columns: str) -> "Clumps":
-        labels = votes.frame.select(columns)
+        found = _FOUND.setdefault(votes, {})
+        if columns not in found:
+            found[columns] = cls._find(votes.frame.select(columns))
+        return found[columns]
+
+    @classmethod
+    def _find(cls, labels: pl.DataFrame) -> "Clumps":
         known = labels.select(pl.all_horizontal(pl.all().is_not_null())).to_series().arg_true().to_numpy()
         if not len(known):
             return cls(known, known)

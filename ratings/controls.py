@@ -28,6 +28,8 @@ def control_names(votes: Votes, wanted: str | Sequence[str] | None) -> tuple[str
                 f"They offer: {', '.join(known)}."
             )
         names += style or [name]
+    if SIDE in names and votes.winners_first:
+        raise RatingsError("Cannot control for 'side': side A won every vote, as in a list of winners.")
     return tuple(dict.fromkeys(names))
 
 
@@ -35,7 +37,7 @@ def control_values(votes: Votes, name: str) -> Floats:
     """A minus B for each row. Where it is unknown, the sides count as equal."""
     if name == SIDE:
         return np.ones(votes.frame.height)
-    values = votes.frame[name].cast(pl.Float64).to_numpy()
+    values: Floats = votes.frame[name].cast(pl.Float64).to_numpy()
     if np.isfinite(values).all():
         return values
     if np.isinf(values).any():
@@ -43,23 +45,13 @@ def control_values(votes: Votes, name: str) -> Floats:
     return np.nan_to_num(values)
 
 
-def controlled_design(votes: Votes, names: Sequence[str]) -> tuple[Design, Floats]:
-    """The design, and what each feature was divided by.
-
-    Features are scaled but not centred: zero must go on meaning "no difference", whichever side is A.
-    """
-    pairs = votes.sided_pairs
-    if tuple(names) == (SIDE,):
-        return Design.plain(pairs, np.ones((1, len(pairs.a)))), np.ones(1)
-    key = votes.codes("model_a").astype(np.min_scalar_type(pairs.models**2))
-    key *= pairs.models
-    key += votes.codes("model_b")
-    order = np.argsort(key, kind="stable")
-    sizes = pairs.votes.astype(int) if votes.count is None else np.unique(key, return_counts=True)[1]
-    count = np.ones(len(order)) if votes.count is None else votes.count[order]
-    features, scales = np.empty((len(names), len(order))), np.empty(len(names))
-    for index, name in enumerate(names):
-        values = control_values(votes, name)[order]
-        scales[index] = np.sqrt(np.einsum("i,i,i", count, values, values) / len(votes)) or 1.0
-        np.divide(values, scales[index], out=features[index])
-    return Design(pairs, sizes, features, SCORES[votes.codes("winner")[order]] * count, count), scales
+def controlled_design(votes: Votes, names: Sequence[str]) -> Design:
+    """A cell for each row. Features are scaled but not centred: zero must go on meaning "no difference"."""
+    pairs, score = votes.sided_pairs, SCORES.take(votes.codes("winner"))
+    columns = [control_values(votes, name) for name in names]
+    count = votes.count
+    scales = [float(np.sqrt((x if count is None else x * count) @ x / len(votes))) or 1.0 for x in columns]
+    pair = pairs.find(votes.codes("model_a"), votes.codes("model_b"))
+    if count is None:
+        return Design(pairs, pair, score, np.broadcast_to(1.0, len(pair)), columns, scales)
+    return Design(pairs, pair, score * count, count, columns, scales)

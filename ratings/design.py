@@ -1,7 +1,7 @@
 """The data of a logistic model: log odds = strength of a − strength of b + features · coefficients."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ratings.scale import Floats, Integers, logistic
 # A few ties must not pass for certainty, so tie rates lean on the information of ten more even votes.
 STEADYING = 2.5
 LEAST_DISPERSION = 0.1
+BLOCK = 1 << 13  # cells at a time, so that the work stays in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,41 +25,48 @@ class Curvature:
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Cells of votes that share a pair and feature values, sorted by pair.
+    """Cells of votes that share a pair and feature values.
 
     Without features a pair is one cell, so the number of votes does not matter to the fit.
     Parameters are the models' strengths followed by the features' coefficients.
     """
 
     pairs: Pairs
-    sizes: Integers  # (pairs,) cells in each pair
-    features: Floats  # (features, cells)
+    pair: Integers  # (cells,) indexes into `pairs`
     score: Floats  # (cells,) wins of a
     votes: Floats  # (cells,)
+    columns: Sequence[Floats] = ()  # each (cells,); a feature is a column divided by its scale
+    scales: Sequence[float] = ()
 
     @classmethod
-    def plain(cls, pairs: Pairs, features: Floats | None = None) -> "Design":
-        features = np.empty((0, len(pairs.a))) if features is None else features
-        return cls(pairs, np.ones(len(pairs.a), int), features, pairs.score, pairs.votes)
+    def plain(cls, pairs: Pairs) -> "Design":
+        return cls(pairs, np.arange(len(pairs.a)), pairs.score, pairs.votes)
 
-    @cached_property
-    def _starts(self) -> Integers:
-        return np.cumsum(self.sizes) - self.sizes
-
-    def _by_pair(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self._starts, axis=-1)
+    def features(self, cells: slice | Integers) -> Floats:
+        features = np.empty((len(self.columns), len(self.pair[cells])))
+        for feature, column, scale in zip(features, self.columns, self.scales, strict=True):
+            np.multiply(column[cells], 1 / scale, out=feature)
+        return features
 
     def derivatives(self, parameters: Floats) -> tuple[Floats, Curvature]:
         """The gradient of the log-likelihood, and its curvature."""
-        pairs = self.pairs
+        pairs, coefficients = self.pairs, parameters[self.pairs.models :]
         gap = parameters[pairs.a] - parameters[pairs.b]
-        chance = logistic(np.repeat(gap, self.sizes) + parameters[pairs.models :] @ self.features)
-        expected = self.votes * chance
-        surprise, weight = self.score - expected, expected * (1 - chance)
-        weighted = self.features * weight
-        by_pair = self._by_pair(surprise)
-        gradient = np.concatenate([pairs.by_model(by_pair, -by_pair), self.features @ surprise])
-        return gradient, Curvature(self._by_pair(weight), self._by_pair(weighted), weighted @ self.features.T)
+        by_pair = np.zeros((2 + len(coefficients), len(gap)))
+        slopes, corner = np.zeros(len(coefficients)), np.zeros((len(coefficients),) * 2)
+        for start in range(0, len(self.pair), BLOCK):
+            cells = slice(start, start + BLOCK)
+            pair, features = self.pair[cells], self.features(cells)
+            chance = logistic(gap.take(pair) + coefficients @ features)
+            expected = self.votes[cells] * chance
+            surprise, weight = self.score[cells] - expected, expected * (1 - chance)
+            weighted = features * weight
+            for totals, values in zip(by_pair, (surprise, weight, *weighted), strict=True):
+                np.add.at(totals, pair, values)
+            slopes += features @ surprise
+            corner += weighted @ features.T
+        gradient = np.append(pairs.by_model(by_pair[0], -by_pair[0]), slopes)
+        return gradient, Curvature(by_pair[1], by_pair[2:], corner)
 
     def dispersion(self, curvature: Curvature) -> float:
         """A vote's variance as a share of a coin toss's: ties lie nearer the average than wins and losses."""
@@ -67,7 +75,7 @@ class Design:
     def noise(self, curvature: Curvature) -> Curvature:
         """The covariance of the gradient from one sample of independent votes to the next."""
         pooled, weight = self.dispersion(curvature), curvature.by_pair
-        if len(self.features):
+        if self.columns:
             return Curvature(pooled * weight, pooled * curvature.cross, pooled * curvature.corner)
         own = (weight - self.pairs.ties / 4 + STEADYING * pooled) / (weight + STEADYING)
         return Curvature(np.maximum(own, LEAST_DISPERSION) * weight, curvature.cross, curvature.corner)

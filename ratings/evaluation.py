@@ -19,7 +19,7 @@ from ratings.progress import progress
 from ratings.ranking import checked_options, read_some, require_whole
 from ratings.results import Result, Table, counted, listed, plain, shown
 from ratings.scale import CONFIDENCE, Floats, Integers, logistic
-from ratings.votes import SCORES, Votes
+from ratings.votes import OUTCOMES, SCORES, Votes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -163,7 +163,16 @@ def evaluate(
 def _essentials(votes: Votes) -> Votes:
     columns = ("model_a", "model_b", "winner", "time", "count", *KINDS)
     kept = Votes(votes.frame.select(name for name in columns if name in votes.frame.columns)).one_by_one()
-    return Votes(kept.frame.drop("time", strict=False))
+    frame = kept.frame.drop("time", strict=False)
+    if votes.winners_first:
+        # Otherwise "A wins" would predict perfectly.
+        swap = pl.Series(np.random.default_rng(0).random(frame.height) < 0.5)
+        frame = frame.with_columns(
+            model_a=frame["model_b"].zip_with(swap, frame["model_a"]),
+            model_b=frame["model_a"].zip_with(swap, frame["model_b"]),
+            winner=pl.Series(OUTCOMES, dtype=frame.schema["winner"]).gather(swap.cast(pl.UInt32)),
+        )
+    return Votes(frame)
 
 
 def _folds(votes: Votes, split: str, seed: int) -> Iterator[tuple[Votes, Votes]]:
@@ -229,10 +238,8 @@ def _differences(tested: Sequence[Votes], chances: dict[str, Floats]) -> tuple[D
     cells, first = [], 0
     for fold in tested:
         pairs = fold.sided_pairs
-        key = fold.codes("model_a").astype(int) * pairs.models + fold.codes("model_b")
-        cells.append(
-            4 * (first + np.searchsorted(pairs.a * pairs.models + pairs.b, key)) + fold.codes("winner")
-        )
+        pair = first + pairs.find(fold.codes("model_a"), fold.codes("model_b"))
+        cells.append(4 * pair + fold.codes("winner"))
         first += len(pairs.a)
     cell, votes = np.concatenate(cells), Votes(pl.concat([fold.frame for fold in tested]))
     losses = np.array([log_loss(SCORES, chance[:, None]).ravel() for chance in chances.values()])

@@ -75,7 +75,7 @@ class Sparse(Information):
         blocks = [[sparse.diags_array(self.own) - links - links.T, self.cross.T], [self.cross, self.corner]]
         matrix = sparse.block_array([[sparse.coo_array(block) for block in row] for row in blocks]).tocsr()
         scaling = sparse.diags_array(1 / matrix.diagonal())
-        columns = np.array(right.reshape(len(right), -1).T)
+        columns: Floats = np.array(right.reshape(len(right), -1).T)
         for column in columns:
             column[:], failed = cg(matrix, column, rtol=1e-8 if right.ndim == 1 else 1e-5, M=scaling)
             if failed:

@@ -22,7 +22,7 @@ class Pairs:
     def tally(cls, models: int, a: Integers, b: Integers, outcome: Integers, count: Floats | None) -> "Pairs":
         """Count the outcomes of each ordered pair."""
         direct = 4 * models**2 <= DIRECT_KEYS
-        key = a.astype(np.int32 if direct else np.int64)
+        key: Integers = a.astype(np.int32 if direct else np.int64)
         key *= models
         key += b
         if direct:
@@ -44,6 +44,17 @@ class Pairs:
         counts = np.where(swap[:, None], self.counts[:, [1, 0, 2, 3]], self.counts)
         table = np.column_stack([np.bincount(index, column) for column in counts.T]).astype(float)
         return Pairs(self.models, met // self.models, met % self.models, table)
+
+    def find(self, a: Integers, b: Integers) -> Integers:
+        """Where these pairs, all of which met, stand among ours."""
+        ours, key = self.a * self.models + self.b, a.astype(np.intp)
+        key *= self.models
+        key += b
+        if self.models**2 > DIRECT_KEYS:
+            return np.searchsorted(ours, key)
+        places = np.zeros(self.models**2, np.intp)
+        places[ours] = np.arange(len(ours))
+        return places.take(key, out=key, mode="clip")
 
     @cached_property
     def votes(self) -> Floats:
@@ -89,5 +100,5 @@ class Pairs:
             centred: Floats = values - values.mean(axis=0)
             return centred
         totals = np.add.reduceat(values[np.argsort(self.group, kind="stable")], np.cumsum(sizes) - sizes)
-        centred = values - (totals.T / sizes).T[self.group]
-        return centred
+        means: Floats = (totals.T / sizes).T
+        return values - means[self.group]

@@ -189,7 +189,7 @@ def _controls(fit: Fit, deviations: Floats) -> tuple[Control, ...]:
         fit.controls,
         points.tolist(),
         *_interval(points, POINTS * deviations),
-        fit.scales.tolist(),
+        fit.solution.design.scales,
         strict=True,
     )
     return tuple(Control(*row) for row in columns)

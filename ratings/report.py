@@ -5,6 +5,7 @@ from html import escape
 
 from ratings import plots
 from ratings.board import MOST_IN_MATRIX, Board
+from ratings.diagnostics import Diagnosis
 from ratings.evaluation import Evaluation
 from ratings.results import Result
 
@@ -21,7 +22,7 @@ svg { max-width: 100%; height: auto }
 """
 
 
-def board_report(board: Board) -> str:
+def board_report(board: Board, diagnosis: Diagnosis) -> str:
     data = board.to_dict()
     figures = [
         _figure(
@@ -30,7 +31,7 @@ def board_report(board: Board) -> str:
     ]
     if len(board.models) <= MOST_IN_MATRIX:
         figures.append(_figure("Head to head, as predicted", plots.svg(plots.win_matrix(data))))
-    return _page("Leaderboard", [_section(board), *figures])
+    return _page("Leaderboard", [_section(board), *figures, "<h2>Can I trust it?</h2>", _section(diagnosis)])
 
 
 def evaluation_report(evaluation: Evaluation) -> str:

@@ -10,9 +10,9 @@ from ratings.information import UNDETERMINED, Information, information
 from ratings.pairs import Pairs
 from ratings.scale import Floats
 
-# The learned spread leans on a few imagined models of a usual spread, which keeps it from zero and infinity.
-USUAL_SPREAD = 0.8
-IMAGINED_MODELS = 3
+# The learned spread leans on imagined models of a usual spread, which keeps it from zero and infinity.
+USUAL_SPREAD = 0.9
+IMAGINED_MODELS = 1.5
 COEFFICIENT_PRECISION = 1.0  # features are scaled, so an effect beyond ±2 log odds would be a surprise
 TOLERANCE = 1e-5  # of the last step; the error left after it is far smaller
 MOST_STEPS = 500
@@ -53,7 +53,7 @@ class Solution:
 def solve(design: Design, prior: float | None, start: Floats | None = None) -> Solution:
     """Maximise the posterior. `prior` is its precision: None to learn it, 0 for maximum likelihood."""
     pairs = design.pairs
-    models, features = pairs.models, len(design.features)
+    models, features = pairs.models, len(design.columns)
     parameters = np.zeros(models + features) if start is None else start
     precision = USUAL_SPREAD**-2 if prior is None else prior
     gradient, curvature = design.derivatives(parameters)
@@ -91,7 +91,7 @@ def _pins(pairs: Pairs, features: int) -> Floats:
 
 def _learn_precision(design: Design, curvature: Curvature, strength: Floats, precision: float) -> float:
     """One step of MacKay's update: the spread of the strengths, over how many of them the votes determine."""
-    matrix = information(design.pairs, curvature, _penalty(precision, len(strength), len(design.features)))
+    matrix = information(design.pairs, curvature, _penalty(precision, len(strength), len(design.columns)))
     determined = len(strength) - precision * matrix.variances().sum()
     variance = (strength @ strength + IMAGINED_MODELS * USUAL_SPREAD**2) / (determined + IMAGINED_MODELS)
     return float(design.dispersion(curvature) / variance)

@@ -68,6 +68,11 @@ class Votes:
         """Whether the votes have an order. Bare counts have none."""
         return self.timed or len(self) == self.frame.height
 
+    @property
+    def winners_first(self) -> bool:
+        """Whether A wins every one of many votes: a list of winners and losers, whose sides mean nothing."""
+        return len(self) >= 10 and not self.sided_pairs.counts[:, 1:].any()
+
     def one_by_one(self) -> "Votes":
         """A row for each vote, in time order, or else in the source's order. Votes without a time come first.
 

@@ -32,4 +32,4 @@ def main(arguments: list[str]) -> None:
             anchor=None if options.anchor is None else (options.anchor, options.anchor_rating),
             k=options.k,
         )
-        show(board, options.format, lambda: board_report(board))
+        show(board, options.format, lambda: board_report(board, ratings.diagnose(votes, seed=options.seed)))

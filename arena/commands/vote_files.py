@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -66,7 +68,10 @@ def read_votes(options: argparse.Namespace) -> ratings.Votes:
 def show(result: Result, style: str, html: Callable[[], str]) -> None:
     """The result goes to standard output. Where its format has no place for sentences, they go to standard error."""
     if style == "html":
-        print(html(), flush=True)
+        with TemporaryDirectory() as scratch:
+            # Matplotlib would otherwise leave its folders and a font list in the user's home.
+            os.environ.setdefault("MPLCONFIGDIR", scratch)
+            print(html(), flush=True)
     elif style == "markdown":
         parts = [*(table.markdown() for table in result.tables()), *map(markdown_text, result.sentences())]
         print(*parts, sep="\n\n", flush=True)

@@ -21,10 +21,10 @@ class BradleyTerry(Fit):
         super().__init__(votes, options)
         if options.prior == 0:
             require_finite_answer(votes)
-        self.controls, self.scales = options.controls, np.empty(0)
+        self.controls = options.controls
         self.solution = solve(Design.plain(votes.pairs), options.prior)
         if self.controls:
-            design, self.scales = controlled_design(votes, self.controls)
+            design = controlled_design(votes, self.controls)
             start = np.append(self.solution.strength, np.zeros(len(self.controls)))
             self.solution = solve(design, options.prior, start)
         self.strength = self.solution.strength

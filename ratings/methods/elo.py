@@ -41,6 +41,17 @@ class Elo(Fit):
         assert solution.spread
         return replay(self.sequence, path, solution.spread, random, rounds)
 
+    def reordered(self, random: np.random.Generator, orders: int) -> Floats:
+        """The strengths, (orders, models), after the same votes in random orders."""
+        columns = [self.sequence.codes(column) for column in ("model_a", "model_b", "winner")]
+        size = len(self.sequence)
+        update, strengths = for_steps(orders * size, _update), np.zeros((orders, len(self.strength)))
+        for strength in strengths:
+            order = random.permutation(size)
+            a, b, outcome = (column.take(order) for column in columns)
+            update(a, b, outcome, self.k / POINTS, strength, empty_path(0))
+        return strengths
+
     def settings(self) -> Mapping[str, float | None]:
         return {"k": self.k}
 

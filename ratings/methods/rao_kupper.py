@@ -41,8 +41,10 @@ class RaoKupper(Fit):
             require_finite_answer(votes)
         pairs = votes.pairs
         cells = pairs.counts[:, :2] + pairs.ties[:, None]  # (pairs, 2): a did not lose; b did not lose
-        signs = np.tile([-1.0, 1.0], (1, len(cells)))
-        design = TieDesign(pairs, np.full(len(cells), 2), signs, (cells * [1, 0]).ravel(), cells.ravel())
+        signs = np.tile([-1.0, 1.0], len(cells))
+        design = TieDesign(
+            pairs, np.arange(cells.size) // 2, (cells * [1, 0]).ravel(), cells.ravel(), [signs], [1.0]
+        )
         tie_rate = (pairs.ties.sum() + SLIVER_OF_A_TIE) / (pairs.votes.sum() + 1)
         self.solution = solve(
             design, options.prior, np.append(np.zeros(pairs.models), 2 * math.atanh(tie_rate))

@@ -1,0 +1,44 @@
+"""The best model within limits on anything else that is known of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ratings.figures import Figure
+
+
+@dataclass(frozen=True)
+class Bound:
+    measure: str
+    limit: float
+    at_least: bool = False
+
+    def allows(self, value: float) -> bool:
+        return value >= self.limit if self.at_least else value <= self.limit
+
+
+@dataclass(frozen=True)
+class Candidate:
+    model: str
+    broken: tuple[Bound, ...]
+    unknown: tuple[Bound, ...]  # what is not known to be within a limit is not taken to be
+    doubtful: tuple[Bound, ...]  # kept, but the figure's interval reaches past the limit
+
+    @property
+    def eligible(self) -> bool:
+        return not self.broken and not self.unknown
+
+
+def screen(figures: Mapping[str, Mapping[str, Figure]], bounds: Sequence[Bound]) -> list[Candidate]:
+    """In the order of `figures`. Give the best model first, and the first eligible candidate is the choice."""
+    candidates = []
+    for model, own in figures.items():
+        broken, unknown, doubtful = [], [], []
+        for bound in bounds:
+            if (figure := own.get(bound.measure)) is None:
+                unknown.append(bound)
+            elif not bound.allows(figure.value):
+                broken.append(bound)
+            elif not all(end is None or bound.allows(end) for end in (figure.low, figure.high)):
+                doubtful.append(bound)
+        candidates.append(Candidate(model, tuple(broken), tuple(unknown), tuple(doubtful)))
+    return candidates

@@ -1,0 +1,62 @@
+"""Reasons to doubt a board. Each check is a file here, and a field of Diagnosis."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from ratings.diagnostics.concentration import Concentration, concentration
+from ratings.diagnostics.cycles import Transitivity, transitivity
+from ratings.diagnostics.finding import Finding
+from ratings.diagnostics.fragility import Fragility, fragility
+from ratings.diagnostics.groups import Groups, groups
+from ratings.diagnostics.order import EloOrder, elo_order
+from ratings.diagnostics.sides import SideBias, side_bias
+from ratings.methods.bradley_terry import BradleyTerry
+from ratings.methods.fit import Options
+from ratings.progress import progress
+from ratings.ranking import read_some, require_whole
+from ratings.results import Result, Table, counted
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis(Result):
+    votes: int
+    groups: Groups
+    side_bias: SideBias
+    transitivity: Transitivity
+    fragility: Fragility
+    elo_order: EloOrder
+    concentration: Concentration
+
+    @property
+    def findings(self) -> dict[str, Finding]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, Finding)}
+
+    def records(self) -> list[dict[str, Any]]:
+        return [{"check": name, "alarm": x.alarm, "summary": x.summary} for name, x in self.findings.items()]
+
+    def sentences(self) -> list[str]:
+        return [finding.summary for finding in self.findings.values()]
+
+    def tables(self) -> list[Table]:
+        rows = [[finding.title, "yes" if finding.alarm else "no"] for finding in self.findings.values()]
+        return [Table(f"Checks on {counted(self.votes, 'vote')}", ["Check", "Alarm"], rows, words=(0, 1))]
+
+
+def diagnose(data: Any, *, seed: int = 0) -> Diagnosis:
+    """Check whether the default board for these votes can be trusted."""
+    require_whole(seed=seed)
+    with progress("Checking the votes"):
+        votes = read_some(data)
+        fit, random = BradleyTerry(votes, Options()), np.random.default_rng(seed)
+        return Diagnosis(
+            votes=len(votes),
+            groups=groups(votes),
+            side_bias=side_bias(votes, seed),
+            transitivity=transitivity(fit, random),
+            fragility=fragility(fit),
+            elo_order=elo_order(votes, random),
+            concentration=concentration(votes),
+        )

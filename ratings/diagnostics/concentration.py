@@ -1,0 +1,53 @@
+"""How much of the vote comes from a few voters, or a few prompts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ratings.clumps import KINDS, Clumps
+from ratings.diagnostics.finding import Finding
+from ratings.results import counted
+from ratings.votes import Votes
+
+DOMINANT_SHARE, DOMINANT_MULTIPLE = 1 / 3, 5  # of all votes; of an equal share
+FEWEST_VOTES = 100
+
+
+@dataclass(frozen=True)
+class Spread:
+    number: int
+    effective_number: float  # so many equally busy ones would average out tastes as well
+    largest_share: float  # of all votes
+    known_share: float  # of the votes that name one
+
+
+@dataclass(frozen=True)
+class Concentration(Finding):
+    voters: Spread | None
+    prompts: Spread | None
+
+
+def concentration(votes: Votes) -> Concentration:
+    spreads = {kind: _spread(votes, kind) for kind in KINDS}
+    known = {kind: spread for kind, spread in spreads.items() if spread}
+    sentences = [
+        f"Of {counted(x.number, kind)}, the busiest accounts for {100 * x.largest_share:.3g}% of the votes; "
+        f"they weigh like {x.effective_number:,.0f} equally busy."
+        for kind, x in known.items()
+    ]
+    dominated = any(
+        x.largest_share > max(DOMINANT_SHARE, DOMINANT_MULTIPLE / x.number) for x in known.values()
+    )
+    summary = " ".join(sentences) or "The votes name no voters or prompts, so they are taken as independent."
+    return Concentration(
+        "Concentration", dominated and len(votes) >= FEWEST_VOTES, summary, *spreads.values()
+    )
+
+
+def _spread(votes: Votes, kind: str) -> Spread | None:
+    if kind not in votes.frame.columns or not (clumps := Clumps.of(votes, kind)):
+        return None
+    ends = clumps.ends if votes.count is None else votes.count[clumps.rows].cumsum()[clumps.ends - 1]
+    shares = np.diff(ends, prepend=0) / len(votes)
+    known = float(shares.sum())
+    return Spread(len(clumps), known**2 / float(shares @ shares), float(shares.max()), known)

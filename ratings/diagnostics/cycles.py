@@ -1,0 +1,140 @@
+"""A test of transitivity: are there models that beat each other in a ring, beyond what chance would do?
+
+A cycle is as strong as its weakest win, in standard errors. The strongest one in the votes is compared with the
+strongest in each of many arenas simulated from the fitted ratings, where no true cycle exists.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ratings.clumps import excess_by_kind
+from ratings.diagnostics.finding import FALSE_ALARMS, Finding
+from ratings.methods.bradley_terry import BradleyTerry
+from ratings.scale import Floats, Integers
+from ratings.votes import SCORES
+
+ARENAS, ARENAS_AT_ONCE = 400, 40
+FEWEST_VOTES = 5  # for a pair to take part
+MOST_PAIRS = 20_000
+MOST_LISTED = 10
+STRONGEST, HALVINGS = 8.0, 8  # strengths are found between 0 and 8, to within 1/32
+
+
+@dataclass(frozen=True)
+class Cycle:
+    models: tuple[str, ...]  # each beats the next, and the last beats the first
+    scores: tuple[float, ...]  # of each against the next
+    votes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Transitivity(Finding):
+    p_value: float
+    pairs: int  # that had enough votes to take part
+    cycles: tuple[Cycle, ...]
+
+
+def transitivity(fit: BradleyTerry, random: np.random.Generator) -> Transitivity:
+    pairs = fit.votes.pairs
+    used = np.argsort(-pairs.votes, kind="stable")[
+        : min(MOST_PAIRS, np.count_nonzero(pairs.votes >= FEWEST_VOTES))
+    ]
+    if len(used) < 3:
+        return Transitivity(
+            "Cycles", False, "Too few pairs have enough votes to look for cycles.", 1.0, len(used), ()
+        )
+    a, b, votes = pairs.a[used], pairs.b[used], pairs.votes[used]
+    chance, clumped = fit.expected_score(a, b), _excess_by_pair(fit)[used]
+    error = np.sqrt(fit.solution.dispersion * votes / 4 + clumped)  # if the two were equal
+    lead = (pairs.score[used] - votes / 2) / error
+    expected = votes * (chance - 0.5) / error
+    luck = np.sqrt(fit.solution.dispersion * votes * chance * (1 - chance) + clumped) / error
+    batches = (
+        random.normal(expected, luck, (ARENAS_AT_ONCE, len(a))) for _ in range(ARENAS // ARENAS_AT_ONCE)
+    )
+    by_chance = np.sort(np.concatenate([_strongest_cycles(pairs.models, a, b, leads) for leads in batches]))
+    strongest = _strongest_cycles(pairs.models, a, b, lead[None])[0]
+    p_value = (1 + int(np.count_nonzero(by_chance >= strongest))) / (1 + ARENAS)
+    if p_value > FALSE_ALARMS:
+        return Transitivity(
+            "Cycles", False, "No models beat each other in a cycle beyond chance.", p_value, len(a), ()
+        )
+
+    bar = by_chance[-int(FALSE_ALARMS * (1 + ARENAS))] + STRONGEST / 2**HALVINGS
+    clear = used[np.abs(lead) > bar][np.argsort(-np.abs(lead[np.abs(lead) > bar]), kind="stable")]
+    cycles = _list_cycles(fit, clear)
+    ring = cycles[0].models
+    summary = (
+        f"Some models beat each other in a cycle that chance does not explain: {' beats '.join([*ring, ring[0]])}. "
+        "No single order describes them, so look at their head-to-head records."
+    )
+    return Transitivity("Cycles", True, summary, p_value, len(a), cycles)
+
+
+def _excess_by_pair(fit: BradleyTerry) -> Floats:
+    """Ten votes on the same two answers are not ten independent signs that one model is better."""
+    votes, pairs = fit.votes, fit.votes.pairs
+    a, b = votes.codes("model_a"), votes.codes("model_b")
+    pair, chances = pairs.find(np.minimum(a, b), np.maximum(a, b)), fit.expected_score(pairs.a, pairs.b)
+    outcome = votes.codes("winner")
+
+    def terms(rows: Integers) -> tuple[Integers, Floats, Floats]:
+        score, chance = SCORES[outcome[rows]], chances[pair[rows]]
+        return pair[rows], np.where(a[rows] < b[rows], score, 1 - score) - chance, chance * (1 - chance)
+
+    found = excess_by_kind(votes, terms, len(chances), pooled=len(chances))
+    return sum((excess.variance for _, excess in found.values()), np.zeros(len(chances)))
+
+
+def _graph(nodes: int, winner: Integers, loser: Integers) -> tuple[Any, Any]:
+    """Who beats whom, and for each of those wins whether it lies on a cycle."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = csr_array((np.ones(len(winner)), (winner, loser)), shape=(nodes, nodes))
+    _, part = connected_components(graph, connection="strong")
+    return graph, part[winner] == part[loser]
+
+
+def _strongest_cycles(models: int, a: Integers, b: Integers, leads: Floats) -> Floats:
+    """For each arena, a row of `leads`, by bisection. All arenas are searched as parts of one graph."""
+    arena = np.repeat(np.arange(len(leads)), len(a))
+    winner = np.where(leads > 0, a, b).ravel() + arena * models
+    loser = np.where(leads > 0, b, a).ravel() + arena * models
+    margin, reached = np.abs(leads).ravel(), np.zeros(len(leads))
+    for step in STRONGEST / 2 ** np.arange(1, HALVINGS + 1):
+        cyclic = margin > (reached + step)[arena]
+        cyclic[cyclic] = _graph(len(leads) * models, winner[cyclic], loser[cyclic])[1]
+        found = np.bincount(arena[cyclic], minlength=len(leads)) > 0
+        reached += step * found
+        open_still = cyclic | ~found[arena]
+        arena, winner, loser, margin = (x[open_still] for x in (arena, winner, loser, margin))
+    return reached
+
+
+def _list_cycles(fit: BradleyTerry, clear: Integers) -> tuple[Cycle, ...]:
+    """The shortest cycle through each of the clear wins."""
+    from scipy.sparse.csgraph import breadth_first_order
+
+    pairs, names = fit.votes.pairs, fit.votes.models
+    a, b, votes = pairs.a[clear], pairs.b[clear], pairs.votes[clear]
+    score = pairs.score[clear] / votes
+    winner, loser = np.where(score > 0.5, a, b), np.where(score > 0.5, b, a)
+    graph, cyclic = _graph(pairs.models, winner, loser)
+    wins = {win: index for index, win in enumerate(zip(winner.tolist(), loser.tolist(), strict=True))}
+    cycles: dict[frozenset[int], Cycle] = {}
+    for first, second in zip(winner[cyclic], loser[cyclic], strict=True):
+        _, beaten_by = breadth_first_order(graph, second)
+        ring = [int(first)]
+        while ring[0] != second:
+            ring.insert(0, int(beaten_by[ring[0]]))
+        links = [wins[win] for win in pairwise([*ring, ring[0]])]
+        scores = tuple(np.maximum(score, 1 - score)[links].tolist())
+        cycle = Cycle(tuple(names[model] for model in ring), scores, tuple(map(int, votes[links])))
+        cycles.setdefault(frozenset(ring), cycle)
+        if len(cycles) == MOST_LISTED:
+            break
+    return tuple(cycles.values())

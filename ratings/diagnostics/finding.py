@@ -1,0 +1,13 @@
+"""What every check gives."""
+
+from dataclasses import dataclass
+
+# How often a test may raise an alarm over sound votes. A live board is checked again and again, so it is low.
+FALSE_ALARMS = 0.005
+
+
+@dataclass(frozen=True)
+class Finding:
+    title: str
+    alarm: bool  # something is wrong with the votes; a close race or a small team is not
+    summary: str

@@ -1,0 +1,26 @@
+"""Each model against each other: what happened, and how sure the board is of their order."""
+
+from typing import Any
+
+import numpy as np
+
+from ratings.board import MOST_IN_MATRIX, Board
+
+
+def records(board: Board) -> list[list[Any]]:
+    """For each pair that met: two indexes into `board.models`, then the first one's wins, losses, ties and
+    both-bad votes, and the score that the board predicts for it."""
+    votes = board.fit.votes
+    places = {standing.model: place for place, standing in enumerate(board.models)}
+    place, pairs = np.array([places.get(model, -1) for model in votes.models]), votes.pairs
+    shown = (place[pairs.a] >= 0) & (place[pairs.b] >= 0)
+    rows = np.column_stack([place[pairs.a], place[pairs.b], pairs.counts])[shown].astype(int).tolist()
+    predicted = board.fit.expected_score(pairs.a, pairs.b)[shown].round(4).tolist()
+    return [[*row, chance] for row, chance in zip(rows, predicted, strict=True)]
+
+
+def chances_ahead(board: Board) -> list[list[float]]:
+    """For the leading models of the largest group, the share of rounds in which the row is rated above the column."""
+    size = min(sum(standing.group == 1 for standing in board.models), MOST_IN_MATRIX)
+    draws = board.draws[:, :size]
+    return [(draws[:, [row]] > draws).mean(axis=0).round(2).tolist() for row in range(size)]

@@ -1,0 +1,45 @@
+"""Who gains and who loses when length and formatting are held equal."""
+
+from dataclasses import dataclass
+
+from ratings.board import Board
+from ratings.results import listed
+
+NEGLIGIBLE = 5.0  # points
+
+
+@dataclass(frozen=True)
+class Move:
+    model: str
+    raw_rating: float
+    raw_rank: int
+    points: float
+    places: int  # gained
+    notable: bool  # further than its own interval reaches
+
+
+@dataclass(frozen=True)
+class Movers:
+    alarm: bool
+    summary: str
+    moves: tuple[Move, ...]  # in the order of the controlled board
+
+
+def movers(raw: Board, controlled: Board) -> Movers:
+    matters = any(
+        x.low is not None and x.high is not None and x.low * x.high > 0 for x in controlled.controls
+    )
+    moves = []
+    for held in controlled.models:
+        was = raw[held.model]
+        points, reach = held.rating - was.rating, (held.high or held.rating) - held.rating
+        notable = matters and abs(points) > max(reach, NEGLIGIBLE)
+        moves.append(Move(held.model, was.rating, was.rank, points, was.rank - held.rank, notable))
+    largest = sorted((move for move in moves if move.notable), key=lambda move: -abs(move.points))
+    if not largest:
+        return Movers(False, "No rating moves beyond its interval when style is held equal.", tuple(moves))
+    changes = [
+        f"{x.model} {'gains' if x.points > 0 else 'loses'} {abs(x.points):.0f} points" for x in largest[:3]
+    ]
+    rest = f" In all, {len(largest):,} move beyond their intervals." if len(largest) > 3 else ""
+    return Movers(True, f"Style sways the votes. With it held equal, {listed(changes)}.{rest}", tuple(moves))
