@@ -16,6 +16,16 @@ class Import(models.Model):
     arena = models.ForeignKey(Arena, models.CASCADE, related_name="imports")
     file_name = models.CharField(max_length=255)
     visible = models.BooleanField(default=False)
+    # Of the votes as read, so the same votes are known again in another format or order.
+    digest = models.CharField(max_length=64, blank=True)
+    rows = models.PositiveIntegerField(default=0)
+    # Of those rows, how many the arena already had, and how many are stored so far.
+    repeated = models.PositiveIntegerField(default=0)
+    written = models.PositiveIntegerField(default=0)
+    # The contestants that only imports have named. They come and go with their votes.
+    contestants = models.ManyToManyField(Contestant, related_name="imports")
+    # Renewed while it is written. Without a lease, an import that is not visible is to be deleted.
+    lease_until = models.DateTimeField(null=True)
     created = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

@@ -1,0 +1,44 @@
+"""Hides e-mail addresses, phone numbers and keys. It goes by their shape, so it is a net and not a proof."""
+
+import polars as pl
+
+# Each pattern's `before` is the character that shows where the match starts, and is kept.
+EDGE = r"(?<before>^|[^0-9A-Za-z_.+/-])"
+WORD_EDGE = r"(?<before>^|[^0-9A-Za-z])"
+END = r"(?-u:\b)"
+KEYS = (
+    r"(?:sk|pk|rk|xai|gsk|pplx|glpat|hf|r8|npm|nvapi)[-_](?:[A-Za-z0-9_-]*[A-Z0-9][A-Za-z0-9_-]{15,})",
+    r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{30,}",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{35}|xox[a-z]-[A-Za-z0-9-]{10,}",
+    r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}",
+    r"arena_[A-Za-z0-9_-]{43}",
+)
+PHONES = (
+    r"\+[1-9](?:[ .()-]{0,2}[0-9]){7,14}",
+    r"(?:1[ .-])?(?:\([2-9][0-9]{2}\) ?|[2-9][0-9]{2}[.-])[0-9]{3}[ .-][0-9]{4}",
+    r"[2-9][0-9]{2} [2-9][0-9]{2} [0-9]{4}",
+    r"\(?0[1-9][0-9]{0,3}\)?[ /-]?[0-9]{3,4}[ -]?[0-9]{3,4}",
+    r"0[1-9](?:[ .-][0-9]{2}){4}",
+)
+# Bare digits could be any number, unless the words before them say otherwise.
+PHONE_WORDS = r"(?i-u:\b(?:phone|tel|mobile|cell|whatsapp|call me)\b[a-z .:]{0,15})"
+MASKS = {
+    r"(?s)(?<before>)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)": "[key]",
+    rf"{WORD_EDGE}(?:{'|'.join(KEYS)})": "[key]",
+    r"""(?i-u)(?<before>(?:(?:api[ _-]?key|secret|token)["']? ?(?:[:=]| is) ?["']?|bearer ))"""
+    r"[a-z0-9_+/=-]*[0-9][a-z0-9_+/=-]{15,}": "[key]",
+    r"(?<before>)[\p{Latin}0-9_.%+-]+@[\p{Latin}0-9-]+(?:\.[\p{Latin}0-9-]+)*\.[A-Za-z]{2,}": "[email]",
+    rf"{EDGE}(?:{'|'.join(PHONES)}){END}": "[phone]",
+    rf"(?<before>{PHONE_WORDS})[0-9](?:[ -]?[0-9]){{6,12}}": "[phone]",
+}
+
+
+def masked(text: pl.Expr) -> pl.Expr:
+    for pattern, mask in MASKS.items():
+        text = text.str.replace_all(pattern, "${before}" + mask)
+    return text
+
+
+def masked_messages(conversation: pl.Expr) -> pl.Expr:
+    content = masked(pl.element().struct.field("content")).alias("content")
+    return conversation.list.eval(pl.struct(pl.element().struct.field("role"), content))

@@ -1,0 +1,152 @@
+"""An export's rows, a batch at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import polars as pl
+from django.db import connection, transaction
+from django.db.models import Q
+
+from arena.exchange import tables
+from arena.exchange.exporting.battles import battle_rows
+from arena.exchange.exporting.masking import masked, masked_messages
+from arena.exchange.exporting.selection import Selection
+from arena.exchange.models import Transcript
+from ratings.reading.style import COUNTS
+
+MESSAGES = pl.List(pl.Struct({"role": pl.String, "content": pl.String}))
+# Chatbot Arena's words, in the order of Vote.Winner.
+WINNERS = ("model_a", "model_b", "tie", "tie (bothbad)")
+VOTE_COLUMNS: dict[str, Any] = {
+    "id": pl.Int64,
+    "question_id": pl.String,
+    "model_a": pl.Int64,
+    "model_b": pl.Int64,
+    "winner": pl.UInt8,
+    "voter__pseudonym": pl.String,
+    "tstamp": pl.Float64,
+    "turn": pl.Int64,
+    "language": pl.String,
+    "category": pl.String,
+    "count": pl.Int64,
+    "excluded": pl.String,
+}
+DETAIL_COLUMNS: dict[str, Any] = {
+    "pair_probability": pl.Float64,
+    **dict.fromkeys(COUNTS, pl.Int64),
+    **{f"{name}_{side}": pl.Float64 for name in ("first_token", "latency", "cost") for side in "ab"},
+    "tokens_a": pl.Int64,
+    "tokens_b": pl.Int64,
+    "reasons": pl.String,
+}
+TEXT_COLUMNS: dict[str, Any] = {
+    "conversation_a": pl.String,
+    "conversation_b": pl.String,
+    "comment": pl.String,
+}
+BATCH_ROWS = 20_000
+TEXT_BATCH_ROWS = 1_000
+
+
+@contextmanager
+def one_moment() -> Iterator[None]:
+    """Every read inside sees the database as the first did, and holds up no writer."""
+    if connection.vendor == "postgresql":
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            yield
+    else:
+        # Django's own transactions take SQLite's write lock.
+        with connection.cursor() as cursor:
+            cursor.execute("BEGIN DEFERRED")
+            try:
+                yield
+            finally:
+                cursor.execute("ROLLBACK")
+
+
+class Matches:
+    """Make it and read it within `one_moment`. Making it raises CannotExport."""
+
+    def __init__(self, selection: Selection) -> None:
+        self.selection, arena = selection, selection.arena
+        self.votes, self.names = selection.votes(), selection.names()
+        ids = selection.snapshot_ids()
+        self.only = None if ids is None else np.array(ids, dtype=np.int64)
+        self.details = DETAIL_COLUMNS | (TEXT_COLUMNS if selection.has_text else {})
+        self.columns = dict(VOTE_COLUMNS)
+        # Most large arenas have neither, and each column that is read costs time.
+        if Transcript.objects.filter(vote__arena=arena).exists():
+            stored = [field.name for field in Transcript._meta.fields if field.name in self.details]
+            self.columns |= {f"transcript__{name}": self.details[name] for name in stored}
+        if arena.battles.exists():
+            self.votes = self.votes.annotate(has_battle=Q(battle__isnull=False))
+            self.columns["has_battle"] = pl.Int8
+
+    def batches(self, after: int = 0, size: int | None = None) -> Iterator[pl.DataFrame]:
+        """At least one, which may be empty."""
+        size = size or (TEXT_BATCH_ROWS if self.selection.has_text else BATCH_ROWS)
+        while True:
+            stored = tables.select(self.votes.filter(pk__gt=after)[:size], self.columns)
+            yield self.shaped(stored if self.only is None else stored.filter(self.in_snapshot(stored)))
+            if stored.height < size:
+                return
+            after = stored["id"][-1]
+            if self.only is not None and after >= self.only.max(initial=0):
+                return
+
+    def in_snapshot(self, stored: pl.DataFrame) -> pl.Series:
+        assert self.only is not None
+        ids = stored["id"].to_numpy()
+        return pl.Series(self.only.searchsorted(ids, "right") > self.only.searchsorted(ids))
+
+    def shaped(self, stored: pl.DataFrame) -> pl.DataFrame:
+        def detail(name: str) -> pl.Expr:
+            known = f"transcript__{name}" in stored.columns
+            return (pl.col(f"transcript__{name}") if known else pl.lit(None, self.details[name])).alias(name)
+
+        rows = stored.select(
+            "id",
+            pl.col("question_id").replace("", None),
+            pl.col("model_a", "model_b").replace_strict(self.names, return_dtype=pl.String),
+            pl.col("winner").replace_strict(dict(enumerate(WINNERS)), return_dtype=pl.String),
+            pl.col("voter__pseudonym").alias("judge"),
+            "tstamp",
+            "turn",
+            pl.col("language", "category").replace("", None),
+            pl.repeat(True, pl.len()).alias("anony"),
+            "count",
+            pl.col("excluded").replace("", None),
+            *map(detail, self.details),
+        )
+        # An empty frame's columns stay whatever they were.
+        rows = rows.cast(dict.fromkeys(("model_a", "model_b", "winner"), pl.String))
+        if "has_battle" in stored.columns and (ids := stored.filter(has_battle=1)["id"].to_list()):
+            battles = battle_rows(self.selection, ids)
+            rows = rows.update(pl.DataFrame(battles, schema={"id": pl.Int64, **self.details}), on="id")
+        if not self.selection.has_text:
+            return rows
+        conversations = pl.col("conversation_a", "conversation_b")
+        rows = rows.with_columns(conversations.str.json_decode(MESSAGES), masked(pl.col("comment")))
+        return rows.with_columns(masked_messages(conversations))
+
+
+def preferences(matches: pl.DataFrame) -> pl.DataFrame:
+    """TRL's conversational preference rows: the shared start of two conversations, and how each went on."""
+    decided = matches.filter(pl.col("winner").is_in(WINNERS[:2])).drop_nulls(
+        ["conversation_a", "conversation_b"]
+    )
+    rows = []
+    for match in decided.iter_rows(named=True):
+        won, lost = "ab" if match["winner"] == "model_a" else "ba"
+        chosen, rejected = match[f"conversation_{won}"], match[f"conversation_{lost}"]
+        pairs = list(zip(chosen, rejected, strict=False))
+        fork = next((at for at, (one, other) in enumerate(pairs) if one != other), 0)
+        if fork and all(message["role"] == "assistant" for message in pairs[fork]):
+            models = match[f"model_{won}"], match[f"model_{lost}"]
+            rows.append((chosen[:fork], chosen[fork:], rejected[fork:], *models, match["id"]))
+    schema: dict[str, Any] = dict.fromkeys(("prompt", "chosen", "rejected"), MESSAGES)
+    schema |= {"chosen_model": pl.String, "rejected_model": pl.String, "id": pl.Int64}
+    return pl.DataFrame(rows, schema=schema, orient="row")

@@ -1,0 +1,126 @@
+"""Which votes an export holds, and how much of them its reader may see."""
+
+from dataclasses import dataclass, fields
+from datetime import UTC, date, datetime, time
+
+from django.contrib.auth.models import AnonymousUser
+from django.db.models import Q, QuerySet
+
+from arena.battles.models import Vote
+from arena.battles.visitors import Visitor
+from arena.catalog.models import Arena, Contestant
+from arena.exchange.access import exportable_snapshots
+from arena.leaderboards import freshness, snapshots
+
+DAY_SECONDS = 24 * 3600
+FORMATS = {
+    "csv": "text/csv; charset=utf-8",
+    "jsonl": "application/jsonl",
+    "parquet": "application/vnd.apache.parquet",
+    "zip": "application/zip",
+}
+
+
+class CannotExport(Exception):
+    """Its message is for the person who asked."""
+
+
+@dataclass(frozen=True)
+class Filters:
+    since: date | None = None
+    until: date | None = None
+    model: str = ""
+    category: str = ""
+    language: str = ""
+    snapshot: int | None = None
+    left_out: bool = False
+    text: bool = False
+    preferences: bool = False
+
+    def describe(self) -> str:
+        chosen = [(field.name.replace("_", " "), getattr(self, field.name)) for field in fields(self)]
+        return ", ".join(name if value is True else f"{name} {value}" for name, value in chosen if value)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Without a visitor, it is for whoever runs a command on the server."""
+
+    arena: Arena
+    filters: Filters
+    visitor: Visitor | None = None
+
+    @property
+    def is_admin(self) -> bool:
+        return self.visitor is None or self.visitor.is_staff
+
+    @property
+    def has_text(self) -> bool:
+        return self.filters.text or self.filters.preferences
+
+    @property
+    def shows_recorded_answers(self) -> bool:
+        """They come up again in other battles, where their text or length would give their names away."""
+        return self.is_admin or self.arena.closed
+
+    def name_of(self, contestant: Contestant) -> str:
+        if contestant.listed or self.is_admin:
+            return contestant.name
+        return f"unlisted-{self.arena.pseudonym(f'contestant:{contestant.pk}')[:8]}"
+
+    def names(self) -> dict[int, str]:
+        return {contestant.pk: self.name_of(contestant) for contestant in self.arena.contestants.all()}
+
+    def votes(self) -> QuerySet[Vote]:
+        """In the order in which they were stored. A snapshot narrows them further, by `snapshot_ids`."""
+        if self.arena.hides_names and not self.is_admin:
+            raise CannotExport(
+                "This arena withholds all names until it is closed. Its exports wait until then."
+            )
+        filters = self.filters
+        votes = self.arena.votes.visible() if filters.left_out else self.arena.votes.counted()
+        if filters.since:
+            votes = votes.filter(tstamp__gte=start_of(filters.since))
+        if filters.until:
+            votes = votes.filter(tstamp__lt=start_of(filters.until) + DAY_SECONDS)
+        if filters.model:
+            ids = [pk for pk, name in self.names().items() if name == filters.model]
+            if not ids:
+                raise CannotExport(f"This arena has no model called {filters.model!r}.")
+            votes = votes.filter(Q(model_a__in=ids) | Q(model_b__in=ids))
+        if filters.category:
+            votes = votes.filter(category=filters.category)
+        if filters.language:
+            votes = votes.filter(language=filters.language)
+        if filters.preferences:
+            votes = votes.filter(winner__in=[Vote.Winner.MODEL_A, Vote.Winner.MODEL_B])
+        return votes.exclude(pk__in=self.withheld()).order_by("pk")
+
+    def withheld(self) -> list[int]:
+        """Votes whose names their voter has yet to see: everyone's recent ones, and all the reader's own."""
+        if self.visitor is None or self.is_admin:
+            return []
+        identities = [self.arena.pseudonym(f"user:{self.visitor.user.pk}")]
+        for visitor in (self.visitor, Visitor(AnonymousUser(), self.visitor.cookies)):
+            if voter := visitor.find_voter(self.arena):
+                identities.append(voter.pseudonym)
+        own = self.arena.battles.filter(voter__pseudonym__in=identities, prompt_finished=False)
+        return [*freshness.blind_votes(self.arena), *own.exclude(vote=None).values_list("vote", flat=True)]
+
+    def snapshot_ids(self) -> list[int] | None:
+        if self.filters.snapshot is None:
+            return None
+        snapshot = exportable_snapshots(self.arena, is_admin=self.is_admin).filter(pk=self.filters.snapshot)
+        try:
+            ids = snapshots.snapshot_vote_ids(snapshot.get())
+        except snapshot.model.DoesNotExist:
+            raise CannotExport(f"This arena has no snapshot {self.filters.snapshot}.") from None
+        except snapshots.VotesChanged as error:
+            raise CannotExport(str(error)) from None
+        if not set(self.withheld()).isdisjoint(ids):
+            raise CannotExport("That snapshot counts votes of yours on a prompt that you have yet to finish.")
+        return ids
+
+
+def start_of(day: date) -> float:
+    return datetime.combine(day, time(), UTC).timestamp()

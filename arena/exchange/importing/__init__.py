@@ -1,0 +1,1 @@
+"""Votes on their way in: `rows` shapes them, `repeats` sifts them, `storing` writes them."""

@@ -1,0 +1,180 @@
+"""An import takes many short transactions, so that voting goes on, and then one that shows it all."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+import polars as pl
+from django.db import DatabaseError, transaction
+from django.utils import timezone
+
+from arena.battles import limits
+from arena.battles.models import Import, Revision, Vote, Voter
+from arena.catalog.models import Arena, Contestant
+from arena.exchange import tables
+from arena.exchange.importing.repeats import digest_of, known_votes, rows_seen_before
+from arena.exchange.importing.rows import (
+    CONVERSATIONS,
+    LOOKUP_ROWS,
+    as_json,
+    model_names,
+    renamed,
+    with_pseudonyms,
+)
+from arena.exchange.importing.undoing import delete_hidden, short_transaction
+from arena.exchange.models import Transcript
+from ratings import RatingsError
+from ratings.reading.style import COUNTS
+
+LEASE = timedelta(minutes=2)
+BATCH_ROWS = 25_000
+TEXT_BATCH_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What an import would do. `new` has the arena's names for the models, and pseudonyms."""
+
+    file_name: str
+    digest: str
+    rows: int
+    new: pl.DataFrame
+    repeated: int
+    merged_away: int
+    earlier_imports: set[int]
+
+    def summary(self) -> str:
+        votes = int(self.new["count"].sum())
+        sentences = [f"Added {votes:,} vote{'s' * (votes != 1)} from {self.file_name}."]
+        if self.repeated:
+            sentences.append(f"Rows that the arena already had: {self.repeated:,}.")
+        if self.merged_away:
+            sentences.append(f"Rows left out, between two spellings of one model: {self.merged_away:,}.")
+        return " ".join(sentences)
+
+
+class Overtaken(RatingsError):
+    """The arena's imports changed meanwhile, so what counts as a repeat may have too."""
+
+
+def plan_import(
+    arena: Arena, file_name: str, rows: pl.DataFrame, names: Mapping[str, str], *, keep_repeats: bool = False
+) -> Plan:
+    earlier, digest = visible_imports(arena), digest_of(rows)
+    seen = 0 if keep_repeats else rows_seen_before(arena, file_name, rows, digest)
+    merged = renamed(rows.with_row_index("row"), names)
+    new = merged.clear()
+    if seen < rows.height:
+        new = with_pseudonyms(merged, arena)
+        if not keep_repeats:
+            new = new.filter(~known_votes(arena, new) & (pl.col("row") >= seen))
+    return Plan(
+        file_name, digest, rows.height, new, merged.height - new.height, rows.height - merged.height, earlier
+    )
+
+
+def visible_imports(arena: Arena) -> set[int]:
+    return set(arena.imports.filter(visible=True).values_list("pk", flat=True))
+
+
+def carry_out(arena: Arena, plan: Plan, report: Callable[[Import], None] = lambda _: None) -> None:
+    """All or nothing. `report` is called as the rows go in."""
+    if plan.new.is_empty():
+        return
+    record = arena.imports.create(
+        file_name=plan.file_name,
+        digest=plan.digest,
+        rows=plan.rows,
+        repeated=plan.repeated,
+        lease_until=timezone.now() + LEASE,
+    )
+    try:
+        report(record)
+        with transaction.atomic():
+            limits.lock(arena.pk)
+            rows = with_contestants(plan.new, arena, record)
+        rows = with_voters(rows, arena, lambda: renew(record))
+        for batch in batches(rows):
+            with short_transaction():
+                record.written += batch.height
+                renew(record)
+                insert_votes(batch, arena, record)
+            report(record)
+        with transaction.atomic():
+            limits.lock(arena.pk)
+            if visible_imports(arena) != plan.earlier_imports:
+                raise Overtaken("Another import ended or was undone while this one ran. Start it again.")
+            renew(record)
+            Import.objects.filter(pk=record.pk).update(visible=True, lease_until=None)
+            Revision.advance(arena.pk)
+    except BaseException:
+        # If the database is the trouble, the lease runs out and a sweep clears up.
+        with suppress(DatabaseError):
+            Import.objects.filter(pk=record.pk).update(lease_until=None)
+            delete_hidden(arena.imports.filter(pk=record.pk))
+        raise
+
+
+def renew(record: Import) -> None:
+    held = Import.objects.filter(pk=record.pk).exclude(lease_until=None)
+    if not held.update(lease_until=timezone.now() + LEASE, written=record.written):
+        raise RatingsError("The import stood still for too long, and was given up. Start it again.")
+
+
+def batches(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    texts = [name for name in CONVERSATIONS if name in rows.columns and rows[name].count()]
+    for batch in rows.drop(set(CONVERSATIONS) - set(texts), strict=False).iter_slices(
+        TEXT_BATCH_ROWS if texts else BATCH_ROWS
+    ):
+        yield batch.with_columns(as_json(batch[name]) for name in texts)
+
+
+def with_contestants(rows: pl.DataFrame, arena: Arena, record: Import | None) -> pl.DataFrame:
+    """The caller holds the arena's lock."""
+    names = model_names(rows)
+    ids = dict(arena.contestants.values_list("name", "pk"))
+    imported = set(arena.contestants.exclude(imports=None).values_list("name", flat=True))
+    new = Contestant.objects.bulk_create(
+        [Contestant(arena=arena, name=name) for name in names if name not in ids], batch_size=500
+    )
+    ids |= {contestant.name: contestant.pk for contestant in new}
+    if record:
+        record.contestants.add(*new, *(ids[name] for name in imported.intersection(names)))
+    return rows.with_columns(
+        pl.col("model_a", "model_b")
+        .replace_strict(names, [ids[name] for name in names], return_dtype=pl.Int64)
+        .name.suffix("_id")
+    )
+
+
+def with_voters(rows: pl.DataFrame, arena: Arena, still_working: Callable[[], None]) -> pl.DataFrame:
+    columns = {"pseudonym": pl.String, "id": pl.Int64}
+    found = [pl.DataFrame(schema=columns)]
+    # In the order of the index that they go into.
+    for wanted in rows.select(pseudonym=pl.col("voter").drop_nulls().unique().sort()).iter_slices(
+        LOOKUP_ROWS
+    ):
+        stored = arena.voters.filter(pseudonym__in=wanted["pseudonym"].to_list())
+        with short_transaction():
+            limits.lock(arena.pk)
+            still_working()
+            missing = wanted.join(tables.select(stored, columns), "pseudonym", "anti", maintain_order="left")
+            tables.insert(Voter, missing, arena_id=arena.pk, kind=Voter.Kind.IMPORTED.value)
+        found.append(tables.select(stored, columns))
+    ids = pl.concat(found)
+    return rows.with_columns(
+        voter_id=pl.col("voter").replace_strict(ids["pseudonym"], ids["id"], return_dtype=pl.Int64)
+    )
+
+
+def insert_votes(batch: pl.DataFrame, arena: Arena, record: Import | None) -> None:
+    """Without a record, the caller holds the arena's lock, so that the newest such votes are these."""
+    tables.insert(Vote, batch, arena_id=arena.pk, source_id=record and record.pk)
+    if details := [
+        name for name in (*CONVERSATIONS, *COUNTS) if name in batch.columns and batch[name].count()
+    ]:
+        ours = Vote.objects.filter(source=record) if record else arena.votes.filter(source=None, battle=None)
+        ids = tables.select(ours.order_by("-pk")[: batch.height], {"id": pl.Int64})["id"].reverse()
+        transcripts = batch.select(details).with_columns(vote_id=ids)
+        tables.insert(Transcript, transcripts.filter(pl.any_horizontal(pl.col(details).is_not_null())))

@@ -1,0 +1,84 @@
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import fields
+from datetime import date
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO, Any
+
+from django.core.management.base import CommandError
+
+from arena.catalog.models import Arena
+from arena.exchange.exporting.files import export
+from arena.exchange.exporting.selection import FORMATS, CannotExport, Filters, Selection
+from arena.management import SiteCommand
+from ratings.progress import progress
+
+
+class Command(SiteCommand):
+    help = "Writes the votes that an arena's leaderboard counts to a file, with Chatbot Arena's columns."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--arena", metavar="SLUG", default="main", help="default: main")
+        parser.add_argument(
+            "--output",
+            metavar="FILE",
+            type=Path,
+            required=True,
+            help="ends in .csv, .jsonl or .parquet, or in .zip for a dataset with a data card",
+        )
+        parser.add_argument("--text", action="store_true", help="add the conversations, where consent allows")
+        parser.add_argument(
+            "--preferences", action="store_true", help="write prompt, chosen and rejected rows, for DPO"
+        )
+        parser.add_argument(
+            "--left-out", action="store_true", help="add the votes that do not count, with the reason"
+        )
+        which = parser.add_argument_group("filters")
+        which.add_argument("--snapshot", metavar="ID", type=int, help="the votes that this snapshot counted")
+        which.add_argument("--since", metavar="YYYY-MM-DD", type=day, help="from this day on (UTC)")
+        which.add_argument("--until", metavar="YYYY-MM-DD", type=day, help="up to the end of this day")
+        which.add_argument("--model", metavar="NAME", default="", help="with this model on either side")
+        which.add_argument("--category", metavar="NAME", default="")
+        which.add_argument("--language", metavar="NAME", default="")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        path: Path = options["output"].expanduser()
+        if (format := path.suffix[1:].lower()) not in FORMATS:
+            raise CommandError(f"The file's ending picks the format. Use one of: .{', .'.join(FORMATS)}")
+        if not (arena := Arena.objects.filter(slug=options["arena"]).first()):
+            known = ", ".join(Arena.objects.order_by("slug").values_list("slug", flat=True)) or "none yet"
+            raise CommandError(f"There is no arena {options['arena']!r}. This site's arenas: {known}.")
+        selection = Selection(
+            arena, Filters(**{field.name: options[field.name] for field in fields(Filters)})
+        )
+        counts = [0]
+        try:
+            with (
+                progress(f"Writing {path.name}"),
+                replacing(path) as file,
+                closing(export(selection, format, "the command line", counts.append)) as chunks,
+            ):
+                file.writelines(chunks)
+        except CannotExport as error:
+            raise CommandError(error) from None
+        except OSError as error:
+            raise CommandError(f"Cannot write {path}: {error.strerror}.") from None
+        self.stdout.write(f"Wrote {counts[-1]:,} row{'s' * (counts[-1] != 1)} to {path}.")
+
+
+def day(text: str) -> date:
+    return date.fromisoformat(text)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """An export that fails leaves no half file, and spoils no earlier one."""
+    with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
+        try:
+            yield file
+            file.close()
+            Path(file.name).replace(path)
+        finally:
+            Path(file.name).unlink(missing_ok=True)
