@@ -49,6 +49,7 @@ INSTALLED_APPS = [
     "arena.leaderboards",
     "arena.exchange",
     "arena.console",
+    "ninja",  # so that the API's docs load nothing from a CDN
     "servestatic",
     "django.contrib.admin",
     "django.contrib.auth",

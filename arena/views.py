@@ -6,6 +6,7 @@ from django.shortcuts import redirect, render
 
 from arena.battles.visitors import Visitor
 from arena.catalog.models import Arena
+from arena.exchange.access import may_export
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -13,9 +14,11 @@ def home(request: HttpRequest) -> HttpResponse:
     listed = [
         (arena, may_vote)
         for arena in Arena.objects.order_by("name")
-        if (may_vote := visitor.may_enter(arena)) or arena.shows_board_to(request.user)
+        if (may_vote := visitor.may_enter(arena))
+        or arena.shows_board_to(request.user)
+        or may_export(request.user, arena)
     ]
-    if len(listed) == 1 and not request.user.is_staff:
+    if len(listed) == 1 and not may_export(request.user, listed[0][0]):
         arena, may_vote = listed[0]
         return redirect("battle" if may_vote else "leaderboard", arena.slug)
     return render(request, "home.html", {"arenas": listed, "is_new_site": not Arena.objects.exists()})

@@ -29,15 +29,18 @@ class Upload(models.Model):
     """A file of votes on its way from the upload page, through a preview, to an import."""
 
     class Status(models.TextChoices):
+        ARRIVING = "arriving"
         READING = "reading"
         PREVIEWED = "previewed"
         IMPORTING = "importing"
         DONE = "done"
 
+    BUSY = (Status.READING, Status.IMPORTING)
+
     arena = models.ForeignKey(Arena, models.CASCADE, related_name="uploads")
     file_name = models.CharField(max_length=255)
     size = models.PositiveBigIntegerField()
-    status = models.CharField(max_length=10, choices=Status, default=Status.READING)
+    status = models.CharField(max_length=10, choices=Status, default=Status.ARRIVING)
     # The admin's choices: arguments for `ratings.read`, and {name in the file: name in the arena}.
     columns = models.JSONField(default=dict)
     names = models.JSONField(default=dict)
@@ -54,7 +57,7 @@ class Upload(models.Model):
 
     @property
     def is_busy(self) -> bool:
-        return self.status in (self.Status.READING, self.Status.IMPORTING)
+        return self.status in self.BUSY
 
 
 class UploadPart(models.Model):

@@ -22,7 +22,7 @@ def insert(model: type[Model], rows: pl.DataFrame, **constants: Any) -> None:
                 columns[field.attname] = repeat(value, rows.height)
     quote = connection.ops.quote_name
     target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
-    values = zip(*columns.values(), strict=True)
+    values: Any = zip(*columns.values(), strict=True)
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
             with cursor.copy(f"COPY {target} FROM STDIN") as copy:

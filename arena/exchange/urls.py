@@ -1,3 +1,24 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+from arena.exchange.api import api
+from arena.exchange.views import exports, imports, people
+
+in_arena = [
+    path("export/", exports.export_page, name="export"),
+    path("export/download/", exports.export_page, {"as_file": True}, name="download"),
+    path("tokens/", people.tokens_page, name="tokens"),
+    path("tokens/<int:id>/revoke/", people.revoke_token, name="revoke-token"),
+    path("erase/", people.erase, name="erase"),
+]
+for_staff = [
+    path("imports/", imports.imports_page, name="imports"),
+    path("imports/<int:id>/undo/", imports.undo_import, name="undo-import"),
+    path("uploads/<int:id>/", imports.upload_page, name="import-preview"),
+    path("researchers/", people.researchers_page, name="researchers"),
+    path("researchers/<int:id>/remove/", people.remove_researcher, name="remove-researcher"),
+]
+urlpatterns = [
+    path("a/<slug:slug>/", include(in_arena)),
+    path("manage/<slug:slug>/", include(for_staff)),
+    path("api/v1/", api.urls),
+]

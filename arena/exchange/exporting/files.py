@@ -32,9 +32,7 @@ def export(
             report(rows[main])
             yield batch
 
-    entry = selection.arena.exports.create(
-        who=who, what=", ".join(filter(None, [format, selection.filters.describe()]))
-    )
+    entry = selection.arena.exports.create(who=who, what=selection.filters.describe(format))
     try:
         with one_moment():
             matches = Matches(selection)

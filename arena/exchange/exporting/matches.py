@@ -13,10 +13,11 @@ from arena.exchange import tables
 from arena.exchange.exporting.battles import battle_rows
 from arena.exchange.exporting.masking import masked, masked_messages
 from arena.exchange.exporting.selection import Selection
+from arena.exchange.importing.rows import MESSAGES
 from arena.exchange.models import Transcript
+from arena.leaderboards.ballots import frame_of
 from ratings.reading.style import COUNTS
 
-MESSAGES = pl.List(pl.Struct({"role": pl.String, "content": pl.String}))
 # Chatbot Arena's words, in the order of Vote.Winner.
 WINNERS = ("model_a", "model_b", "tie", "tie (bothbad)")
 VOTE_COLUMNS: dict[str, Any] = {
@@ -96,6 +97,16 @@ class Matches:
             after = stored["id"][-1]
             if self.only is not None and after >= self.only.max(initial=0):
                 return
+
+    def page(self, after: int, size: int) -> pl.DataFrame:
+        if self.only is not None and len(self.only):
+            after = max(after, int(self.only[0]) - 1)
+        return next(self.batches(after, size))
+
+    def count(self) -> int:
+        if self.only is None:
+            return self.votes.count()
+        return int(self.in_snapshot(frame_of(self.votes, {"id": pl.Int64})).sum())
 
     def in_snapshot(self, stored: pl.DataFrame) -> pl.Series:
         assert self.only is not None

@@ -37,9 +37,10 @@ class Filters:
     text: bool = False
     preferences: bool = False
 
-    def describe(self) -> str:
+    def describe(self, *first: str) -> str:
         chosen = [(field.name.replace("_", " "), getattr(self, field.name)) for field in fields(self)]
-        return ", ".join(name if value is True else f"{name} {value}" for name, value in chosen if value)
+        said = [name if value is True else f"{name} {value}" for name, value in chosen if value]
+        return ", ".join([*first, *said])
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from ratings.reading.source import Origin
 from ratings.reading.style import COUNTS, METADATA_FIELDS, with_style
 
 CONVERSATIONS = ("conversation_a", "conversation_b")
+MESSAGES = pl.List(pl.Struct({"role": pl.String, "content": pl.String}))
 MAX_NAME_CHARACTERS = 200
 MOST = {"count": 2**31 - 1, "turn": 2**15 - 1} | dict.fromkeys(COUNTS, 10**12)
 LOOKUP_ROWS = 10_000

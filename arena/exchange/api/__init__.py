@@ -1,0 +1,31 @@
+"""The HTTP API. docs/api.md describes it, and /api/v1/docs shows its schema."""
+
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI, Swagger
+
+from arena.exchange.api import boards, matches, submissions
+from arena.exchange.exporting.downloads import TooManyExports
+from arena.exchange.exporting.selection import CannotExport
+
+api = NinjaAPI(
+    title="Pairwise Arena",
+    version="1",
+    description="Make a token on an arena's API page, and send it as `Authorization: Bearer TOKEN`.",
+    urls_namespace="api",
+    # By default Swagger UI sends the schema's address to an outside validator.
+    docs=Swagger(settings={"validatorUrl": None, "defaultModelsExpandDepth": 0}),
+)
+for router in (boards.router, matches.router, submissions.router):
+    api.add_router("/arenas", router)
+
+
+@api.exception_handler(CannotExport)
+def cannot_export(request: HttpRequest, error: CannotExport) -> HttpResponse:
+    status = 429 if isinstance(error, TooManyExports) else 409
+    return api.create_response(request, {"detail": str(error)}, status=status)
+
+
+@api.exception_handler(ValidationError)
+def contradiction(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    return api.create_response(request, {"detail": " ".join(error.messages)}, status=409)

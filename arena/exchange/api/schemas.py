@@ -1,0 +1,170 @@
+"""What the API takes and gives."""
+
+from datetime import date, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
+
+from arena.database import storable
+
+MAX_BATCH = 1000
+LARGEST_ID = 2**63 - 1
+
+
+def storable_text(value: Any) -> Any:
+    return storable(value) if isinstance(value, str) else value
+
+
+def visible_name(name: str) -> str:
+    from ratings.reading.cells import tidy_name
+
+    if not (tidy := tidy_name(name)) or not tidy.isprintable():
+        raise ValueError("Give a name of printable characters")
+    return tidy
+
+
+Text = Annotated[str, BeforeValidator(storable_text)]
+Label = Annotated[str, Field(max_length=100), BeforeValidator(storable_text)]
+Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(visible_name)]
+Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
+
+
+class Request(BaseModel):
+    """A misspelt field is refused, not dropped."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Problem(BaseModel):
+    detail: str | list[dict[str, Any]]
+
+
+PROBLEMS: dict[Any, Any] = {frozenset({400, 401, 403, 404, 409, 422, 429}): Problem}
+
+
+class Standing(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    model: str
+    rating: float
+    low: float | None
+    high: float | None
+    rank: int
+    rank_low: int | None
+    rank_high: int | None
+    votes: int
+    group: int
+
+
+class Board(BaseModel):
+    """What `arena rank --format json` prints, and the snapshot that it comes from."""
+
+    model_config = ConfigDict(extra="allow")
+
+    snapshot: int | None
+    created: datetime | None
+    method: str
+    votes: int
+    models: list[Standing]
+
+
+class SnapshotEntry(BaseModel):
+    id: int
+    created: datetime
+    votes: int
+
+
+class Snapshots(BaseModel):
+    snapshots: list[SnapshotEntry]
+    next_before: int | None = Field(description="Pass it as `before` for older ones. Null at the end.")
+
+
+class MatchFilters(BaseModel):
+    since: date | None = Field(None, description="From this day on (UTC).")
+    until: date | None = Field(None, description="Up to the end of this day.")
+    model: Text = Field("", description="With this model on either side.")
+    category: Text = ""
+    language: Text = ""
+    left_out: bool = Field(False, description="Add the votes that do not count, with the reason.")
+    text: bool = Field(False, description="Add the conversations, where consent allows.")
+
+
+class PageQuery(MatchFilters):
+    after: int = Field(0, ge=0, le=LARGEST_ID, description="The `next_after` of the page before.")
+    limit: int = Field(100, ge=1, le=MAX_BATCH)
+
+
+class ExportQuery(MatchFilters):
+    format: Literal["csv", "jsonl", "parquet", "zip"] = "csv"
+    snapshot: int | None = Field(None, ge=1, description="Only the votes that this snapshot counted.")
+    preferences: bool = Field(False, description="Prompt, chosen and rejected rows, for DPO.")
+
+
+class Match(BaseModel):
+    """A row of an export, with all its columns."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: int
+    model_a: str
+    model_b: str
+    winner: Literal["model_a", "model_b", "tie", "tie (bothbad)"]
+    judge: str | None
+    question_id: str | None
+    tstamp: float | None
+
+
+class MatchPage(BaseModel):
+    matches: list[Match]
+    next_after: int | None = Field(description="Pass it as `after` for the next page. Null at the end.")
+
+
+class Message(Request):
+    role: Literal["system", "user", "assistant"]
+    content: Text
+
+
+class NewVote(Request):
+    model_a: Name = Field(examples=["kestrel"])
+    model_b: Name = Field(examples=["osprey"])
+    winner: Literal["model_a", "model_b", "tie", "both_bad", "tie (bothbad)"]
+    voter: Label | None = Field(None, description="Your own id for them. Only a pseudonym is stored.")
+    question_id: Label | None = None
+    time: AwareDatetime | None = Field(None, description="Now, if left out.")
+    category: Label | None = None
+    language: Annotated[Text, Field(max_length=40)] | None = None
+    turn: int | None = Field(None, ge=1, le=1000)
+    conversation_a: list[Message] | None = None
+    conversation_b: list[Message] | None = None
+    consent: bool = Field(
+        False, description="Without it, conversations give style counts and are not stored."
+    )
+
+
+class NewVotes(Request):
+    votes: list[NewVote] = Field(min_length=1, max_length=MAX_BATCH)
+
+
+class NewAnswer(Request):
+    question_id: Name
+    prompt: Annotated[str, Field(min_length=1), BeforeValidator(storable_text)]
+    model: Name
+    answer: Text
+    context: Text = ""
+    category: Label = ""
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    seconds: float | None = Field(None, ge=0, le=1e6)
+
+
+class NewAnswers(Request):
+    answers: list[NewAnswer] = Field(min_length=1, max_length=MAX_BATCH)
+
+
+class VotesAdded(BaseModel):
+    votes: int
+
+
+class AnswersAdded(BaseModel):
+    prompts: int
+    answers: int

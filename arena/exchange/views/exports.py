@@ -1,0 +1,88 @@
+"""The export page, and its download."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET
+
+from arena.battles.visitors import Visitor
+from arena.catalog.models import Arena
+from arena.exchange.access import may_export
+from arena.exchange.exporting.downloads import TooManyExports, download
+from arena.exchange.exporting.selection import CannotExport, Selection
+from arena.exchange.forms import ExportForm
+
+View = Callable[..., HttpResponseBase]
+PREVIEW_ROWS = 10
+# Categories and languages are suggested from this many of the latest votes.
+SUGGESTING_VOTES = 20_000
+
+
+def for_researchers(view: View) -> View:
+    """Lets in the arena's researchers and staff, and gives the view the arena."""
+
+    @wraps(view)
+    @never_cache
+    @login_required
+    def guarded(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponseBase:
+        arena = get_object_or_404(Arena, slug=slug)
+        if not may_export(request.user, arena):
+            raise PermissionDenied
+        return view(request, arena, **arguments)
+
+    return guarded
+
+
+@require_GET
+@for_researchers
+def export_page(request: HttpRequest, arena: Arena, as_file: bool = False) -> HttpResponseBase:
+    form = ExportForm(request.GET)
+    context: dict[str, Any] = {"arena": arena, "form": form, "tab": "export"}
+    status = 400
+    if form.is_valid():
+        selection = Selection(arena, form.filters(), Visitor.of(request))
+        try:
+            if as_file:
+                return download(selection, form.cleaned_data["format"], request.user.get_username())
+            context, status = context | preview(selection), 200
+        except CannotExport as error:
+            context["problem"], status = str(error), 429 if isinstance(error, TooManyExports) else 409
+    if request.user.is_staff:
+        context["log"] = arena.exports.order_by("-pk")[:50]
+    return render(request, "exchange/export.html", context, status=status)
+
+
+def preview(selection: Selection) -> dict[str, Any]:
+    """It is not logged, so it shows no text."""
+    # Here, since the site starts sooner and stays smaller without Polars.
+    from arena.exchange.exporting.matches import Matches, one_moment
+
+    with one_moment():
+        matches = Matches(selection)
+        count, rows = matches.count(), matches.page(0, PREVIEW_ROWS).to_dicts()
+    for row in rows:
+        with suppress(TypeError, ValueError, OverflowError):
+            row["time"] = datetime.fromtimestamp(row["tstamp"], UTC)
+    recent = selection.arena.votes.visible().order_by("-pk").values_list("category", "language")
+    seen = set(recent[:SUGGESTING_VOTES])
+    return {
+        "selection": selection,
+        "count": count,
+        "rows": rows,
+        "has": {
+            name: any(row.get(name) for row in rows) for name in ("time", "judge", "category", "excluded")
+        },
+        "choices": {
+            "model": sorted(matches.names.values()),
+            "category": sorted({category for category, _ in seen} - {""})[:200],
+            "language": sorted({language for _, language in seen} - {""})[:200],
+        },
+    }

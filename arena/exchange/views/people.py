@@ -1,0 +1,94 @@
+"""Researchers, their tokens, and a voter's erasing of their own text."""
+
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from arena.accounts.staff import staff_only
+from arena.battles.refusals import Refusal
+from arena.battles.views import for_voters
+from arena.battles.visitors import Visitor
+from arena.catalog.models import Arena
+from arena.exchange.access import scopes_of
+from arena.exchange.erasing import erase_text
+from arena.exchange.forms import ResearcherForm, TokenForm
+from arena.exchange.models import Researcher, Token
+from arena.exchange.tokens import new_token
+from arena.exchange.views.exports import for_researchers
+
+
+@staff_only
+def researchers_page(request: HttpRequest, slug: str) -> HttpResponse:
+    arena, form = get_object_or_404(Arena, slug=slug), ResearcherForm(request.POST or None)
+    if form.is_valid():
+        with transaction.atomic():
+            if form.user.pk is None:
+                form.user.save()
+            arena.researchers.get_or_create(user=form.user)
+        messages.success(request, f"{form.user} can now sign in and export this arena.")
+        return redirect("researchers", slug)
+    researchers = arena.researchers.select_related("user").order_by("user__username")
+    context = {"arena": arena, "tab": "researchers", "form": form, "researchers": researchers}
+    return render(request, "exchange/researchers.html", context)
+
+
+@require_POST
+@staff_only
+@transaction.atomic
+def remove_researcher(request: HttpRequest, slug: str, id: int) -> HttpResponse:
+    researcher = get_object_or_404(Researcher, arena__slug=slug, pk=id)
+    researcher.arena.tokens.filter(user=researcher.user, user__is_staff=False).update(revoked=True)
+    researcher.delete()
+    return redirect("researchers", slug)
+
+
+@for_researchers
+def tokens_page(request: HttpRequest, arena: Arena) -> HttpResponse:
+    assert isinstance(request.user, User)
+    allowed, secret = scopes_of(request.user, arena), ""
+    form = TokenForm(request.POST or None, allowed)
+    if form.is_valid():
+        # No redirect, which would mean keeping the secret somewhere.
+        secret, form = new_token(arena, request.user, **form.cleaned_data), TokenForm(None, allowed)
+    context = {
+        "arena": arena,
+        "tab": "tokens",
+        "form": form,
+        "secret": secret,
+        "tokens": own_tokens(request, arena).select_related("user").order_by("-pk"),
+        "site_url": settings.SITE_URL,
+    }
+    return render(request, "exchange/tokens.html", context)
+
+
+@require_POST
+@for_researchers
+def revoke_token(request: HttpRequest, arena: Arena, id: int) -> HttpResponse:
+    token = get_object_or_404(own_tokens(request, arena), pk=id)
+    token.revoked = True
+    token.save(update_fields=["revoked"])
+    messages.success(request, f"The token “{token}” is revoked.")
+    return redirect("tokens", arena.slug)
+
+
+def own_tokens(request: HttpRequest, arena: Arena) -> QuerySet[Token]:
+    tokens = arena.tokens.filter(revoked=False)
+    return tokens if request.user.is_staff else tokens.filter(user=request.user.pk)
+
+
+@require_POST
+@for_voters
+def erase(request: HttpRequest, arena: Arena, visitor: Visitor) -> HttpResponse:
+    try:
+        if voter := visitor.find_voter(arena):
+            erase_text(voter)
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+    else:
+        messages.success(request, "Your prompts, their answers and your comments are erased.")
+    return redirect("own-votes", arena.slug)
