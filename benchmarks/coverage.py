@@ -38,7 +38,7 @@ WORLDS: dict[str, dict[str, Any]] = {
 
 
 def study(world: Mapping[str, Any], arenas: int, method: str = "bradley-terry") -> dict[str, float]:
-    """Over simulated arenas: coverage, the same without voter and prompt columns, and joint coverage of ranks."""
+    """Coverage, the same without the voter and prompt columns, and joint coverage of ranks."""
     rows = []
     for seed in range(arenas):
         simulation = ratings.simulate(**world, seed=seed)
@@ -66,7 +66,7 @@ def study(world: Mapping[str, Any], arenas: int, method: str = "bradley-terry") 
 
 
 def replication(frame: pl.DataFrame, splits: int, hide: tuple[str, ...] = ()) -> float:
-    """The share of models whose ratings on two halves of the prompts differ by no more than their intervals allow."""
+    """The share of ratings that differ between two halves of the prompts only as their intervals allow."""
     random, prompts = np.random.default_rng(0), frame["prompt"].unique(maintain_order=True).to_list()
     agreed = []
     for _ in range(splits):
@@ -97,7 +97,7 @@ def main() -> None:
     if folder := os.environ.get("ARENA_TEST_DATA"):
         frame = ratings.read(Path(folder, "llmfao", "crowd-comparisons.csv")).frame
         print(
-            f"\nLLMFAO, 100 random halvings of the prompts: {replication(frame, 100):.1%} of ratings replicate "
+            f"\nLLMFAO, 100 halvings of the prompts: {replication(frame, 100):.1%} of ratings replicate "
             f"({replication(frame, 100, hide=('voter', 'prompt')):.1%} without the columns)."
         )
     else:

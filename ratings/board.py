@@ -43,7 +43,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Control:
-    """What it is worth, in points, to lead by `scale` (the usual difference between two sides) in this column."""
+    """What it is worth to lead in this column by `scale`, the usual difference between two sides."""
 
     name: str
     points: float
@@ -99,25 +99,6 @@ class Board(Result):
         chances = self.fit.expected_score(codes[:, None], codes).round(6).astype(object)
         chances[groups[:, None] != groups] = None
         return list(chances.tolist())
-
-    def head_to_head(self) -> dict[str, Any]:
-        """Matrices in the order of "models": the row's "observed" and "predicted" score, and their "votes"."""
-        pairs, size = self.fit.votes.pairs, len(self.models)
-        if size > MOST_IN_MATRIX:
-            raise RatingsError(
-                f"A matrix takes at most {MOST_IN_MATRIX} models, and this board has {size:,}."
-            )
-        place = np.argsort([self._codes[standing.model] for standing in self.models])
-        a, b, score = place[pairs.a], place[pairs.b], pairs.score / pairs.votes
-        votes, observed = np.zeros((size, size), int), np.full((size, size), None)
-        votes[a, b] = votes[b, a] = pairs.votes
-        observed[a, b], observed[b, a] = score.round(6), (1 - score).round(6)
-        return {
-            "models": [standing.model for standing in self.models],
-            "votes": votes.tolist(),
-            "observed": observed.tolist(),
-            "predicted": self.win_probabilities(),
-        }
 
     def to_dict(self) -> dict[str, Any]:
         matrix = self.win_probabilities() if len(self.models) <= MOST_IN_MATRIX else None

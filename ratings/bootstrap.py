@@ -1,4 +1,4 @@
-"""Bootstrap rounds: a method's own noise from independent votes, plus the leanings of other voters and prompts."""
+"""Bootstrap rounds: a method's noise from independent votes, plus the leanings of voters and prompts."""
 
 from dataclasses import dataclass
 

@@ -12,8 +12,8 @@ from ratings.votes import Votes
 
 KINDS = ("voter", "prompt")
 BLOCK = 1 << 15  # rows at a time, so that the work stays in the cache
-# Deviations from the average of G equal clumps understate their variance by (G − 1) / G. Where one clump holds
-# nearly all votes the correction is unbounded and pure noise; with a limit, the answer tends to that clump's own.
+# Deviations from the average of G equal clumps understate their variance by (G − 1) / G. Where one holds
+# nearly all votes, the correction is unbounded noise; with a limit, the answer tends to that clump's own.
 MOST_CORRECTION = 4.0
 POOLED_CLUMPS = 10.0  # a model's own estimate counts for half when it rests on this many clumps
 _FOUND: WeakKeyDictionary[Votes, dict[tuple[str, ...], "Clumps"]] = WeakKeyDictionary()  # each fit needs them
@@ -109,7 +109,7 @@ def _informative(votes: Votes, clumps: Clumps) -> bool:
 
 
 def _excess(votes: Votes, clumps: Clumps, terms: Terms, sums: int, pooled: int) -> Excess:
-    """A cluster-robust variance, less the part that independent votes would give, corrected for few clumps."""
+    """A cluster-robust variance, less what independent votes would give, corrected for few clumps."""
     totals = sum((_moments(votes, rows, clump, terms, sums) for rows, clump in clumps.blocks()), np.zeros(1))
     (
         score,

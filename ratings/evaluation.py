@@ -131,8 +131,8 @@ def evaluate(
                 predictions.append(_predict(kinds, options, train, known.sided_pairs))
     if (total := sum(map(len, tested))) < FEWEST_TEST_VOTES:
         raise RatingsError(
-            f"Too few votes to evaluate: {total} can be held out on models that the rest connect, and it takes "
-            f"{FEWEST_TEST_VOTES}. That is about {FEWEST_TEST_VOTES * FOLDS} votes in all."
+            f"Too few votes to evaluate: {total} can be held out on models that the rest connect, and it "
+            f"takes {FEWEST_TEST_VOTES}. That is about {FEWEST_TEST_VOTES * FOLDS} votes in all."
         )
 
     cells = [fold.sided_pairs for fold in tested]
@@ -212,7 +212,7 @@ def _predict(kinds: dict[str, type[Fit]], options: Options, train: Votes, test: 
     tie_rate = (pairs.ties.sum() + 0.5) / (len(train) + 1)
 
     def with_ties(chance: Floats, tie: Floats | None = None) -> Floats:
-        # Without a view of its own, a method gets the training votes' rate, as far as its prediction leaves room.
+        # A method without a view of ties gets the training votes' rate, where its prediction leaves room.
         usual = np.minimum(tie_rate, 1.9 * np.minimum(chance, 1 - chance))
         return np.array([chance, usual if tie is None else tie])
 

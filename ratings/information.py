@@ -76,14 +76,16 @@ class Sparse(Information):
         matrix = sparse.block_array([[sparse.coo_array(block) for block in row] for row in blocks]).tocsr()
         scaling = sparse.diags_array(1 / matrix.diagonal())
         columns: Floats = np.array(right.reshape(len(right), -1).T)
-        for column in columns:
-            column[:], failed = cg(matrix, column, rtol=1e-8 if right.ndim == 1 else 1e-5, M=scaling)
+        for index in range(len(columns)):
+            columns[index], failed = cg(
+                matrix, columns[index], rtol=1e-8 if right.ndim == 1 else 1e-5, M=scaling
+            )
             if failed:
                 raise RatingsError(UNDETERMINED)
         return columns.T.reshape(right.shape)
 
     def variances(self) -> Floats:
-        """By Gaussian belief propagation: exact where the pairs form no loop, and close where loops are long."""
+        """By Gaussian belief propagation: exact where pairs form no loop, close where loops are long."""
         pairs, weight = self.pairs, self.curvature.by_pair
         to_a = to_b = weight
         for _ in range(12):

@@ -63,6 +63,7 @@ def board_notes(
         notes.append(f"Provisional, with fewer than {SETTLED_VOTES} votes: {listed(provisional)}.")
     if fit.sequential and not votes.ordered:
         notes.append(f"{fit.title} needs an order and counts have none, so the votes were shuffled.")
+    notes += fit.notes()
     for name in controls:
         if name != SIDE and (unknown := votes.frame[name].cast(pl.Float64).fill_nan(None).null_count()):
             notes.append(f"{name!r} is unknown in {counted(unknown, 'row')}, where the sides count as equal.")

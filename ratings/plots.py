@@ -1,4 +1,4 @@
-"""Every plot, for the notebook, the command and the site. Each takes plain data, such as a stored `to_dict()`."""
+"""Every plot, for notebook, command and site. Each takes plain data, such as a stored `to_dict()`."""
 
 import io
 import threading
@@ -54,7 +54,7 @@ def win_matrix(board: Mapping[str, Any]) -> "Figure":
 
 
 def calibration(evaluation: Mapping[str, Any]) -> "Figure":
-    """Predicted against observed scores. A calibrated method follows the diagonal; larger dots hold more votes."""
+    """Predicted against observed scores. Larger dots hold more votes."""
     figure, axes = _figure(5.5, 4.5)
     axes.plot([0, 1], [0, 1], color=INK, lw=1, ls="--")
     for method, colour in zip(evaluation["methods"], COLOURS, strict=False):
@@ -82,7 +82,7 @@ def history(points: Sequence[Mapping[str, Any]], x: str = "votes", label: str = 
 
 
 def frontier(points: Sequence[Mapping[str, Any]], x: str, label: str) -> "Figure":
-    """Rating against a cost: each point has "model", "rating" and `x`. A line joins those that none beats on both."""
+    """Points with "model", "rating" and a cost `x`. A line joins those that none beats on both."""
     figure, axes = _figure(7, 4.5)
     known = sorted((point for point in points if point[x] is not None), key=lambda p: (p[x], -p["rating"]))
     best: list[Mapping[str, Any]] = []

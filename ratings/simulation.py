@@ -16,7 +16,7 @@ from ratings.votes import OUTCOMES, Votes
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """`truth` is the rating that endless voters and prompts like these would give, side and length held equal."""
+    """`truth` is what endless voters and prompts like these would give, side and length held equal."""
 
     votes: Votes
     truth: Mapping[str, float]
@@ -45,9 +45,9 @@ def simulate(
     `ties` is the share of ties between equal models; it falls as they grow apart.
     `voters` and `prompts` add those columns. Each voter, and each prompt, shifts each model by a normal draw
     of `voter_spread` or `prompt_spread`. `activity` is the spread of the log of how often a voter votes.
-    `side_bias` favours side A. `length_bias` is the worth of one unit of a `length` column, (a − b) / (a + b),
-    and `verbosity` gives models' usual lengths as multiples of the others'.
-    `cycle` makes the first model beat the second, the second the third and the third the first, by so much more.
+    `side_bias` favours side A. `length_bias` is the worth of one unit of a `length` column,
+    (a − b) / (a + b), and `verbosity` gives models' usual lengths as multiples of the others'.
+    `cycle` favours the first model over the second, the second over the third, and the third over the first.
     """
     random = np.random.default_rng(seed)
     if isinstance(models, int):

@@ -12,7 +12,7 @@ from ratings.scale import Floats
 
 # The learned spread leans on imagined models of a usual spread, which keeps it from zero and infinity.
 USUAL_SPREAD = 0.9
-IMAGINED_MODELS = 1.5
+IMAGINED_MODELS = 2
 COEFFICIENT_PRECISION = 1.0  # features are scaled, so an effect beyond ±2 log odds would be a surprise
 TOLERANCE = 1e-5  # of the last step; the error left after it is far smaller
 MOST_STEPS = 500
@@ -66,6 +66,8 @@ def solve(design: Design, prior: float | None, start: Floats | None = None) -> S
         step = matrix.solve(slope)
         step[:models] = pairs.centre(step[:models])
         if np.abs(step).max() < TOLERANCE:
+            if features and not precision:
+                _require_distinct_features(matrix)
             return Solution(design, parameters + step, precision, matrix)
         for _ in range(40):
             gradient, curvature = design.derivatives(parameters + step)
@@ -87,6 +89,15 @@ def _pins(pairs: Pairs, features: int) -> Floats:
     pins = np.zeros(pairs.models + features)
     pins[[group[0] for group in pairs.members]] = 1
     return pins
+
+
+def _require_distinct_features(matrix: Information) -> None:
+    """A feature that the others can imitate has a variance that only rounding keeps finite."""
+    models, features = matrix.pairs.models, len(matrix.corner)
+    variances = matrix.solve(np.eye(models + features, features, -models))[models:].diagonal()
+    inflation = variances * matrix.corner.diagonal()
+    if not ((inflation > 0) & (inflation < 1e9)).all():
+        raise RatingsError(UNDETERMINED)
 
 
 def _learn_precision(design: Design, curvature: Curvature, strength: Floats, precision: float) -> float:

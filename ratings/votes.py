@@ -84,8 +84,8 @@ class Votes:
         if "count" in frame.columns:
             if len(self) > MOST_SPELLED_OUT:
                 raise RatingsError(
-                    f"The counts add up to {len(self):,} votes, and at most {MOST_SPELLED_OUT:,} can be taken "
-                    "one by one. Bradley–Terry ranks any number."
+                    f"The counts add up to {len(self):,} votes, and at most {MOST_SPELLED_OUT:,} can be "
+                    "taken one by one. Bradley–Terry ranks any number."
                 )
             rows = np.repeat(
                 np.arange(frame.height, dtype=np.uint32), frame["count"].cast(pl.Int64).to_numpy()

@@ -66,7 +66,7 @@ def read_votes(options: argparse.Namespace) -> ratings.Votes:
 
 
 def show(result: Result, style: str, html: Callable[[], str]) -> None:
-    """The result goes to standard output. Where its format has no place for sentences, they go to standard error."""
+    """Where the format has no place for sentences, they go to standard error."""
     if style == "html":
         with TemporaryDirectory() as scratch:
             # Matplotlib would otherwise leave its folders and a font list in the user's home.

@@ -1,7 +1,7 @@
 """A test of transitivity: are there models that beat each other in a ring, beyond what chance would do?
 
-A cycle is as strong as its weakest win, in standard errors. The strongest one in the votes is compared with the
-strongest in each of many arenas simulated from the fitted ratings, where no true cycle exists.
+A cycle is as strong as its weakest win, in standard errors. The strongest one in the votes is compared
+with the strongest in each of many arenas simulated from the fitted ratings, where no true cycle exists.
 """
 
 from dataclasses import dataclass
@@ -68,8 +68,8 @@ def transitivity(fit: BradleyTerry, random: np.random.Generator) -> Transitivity
     cycles = _list_cycles(fit, clear)
     ring = cycles[0].models
     summary = (
-        f"Some models beat each other in a cycle that chance does not explain: {' beats '.join([*ring, ring[0]])}. "
-        "No single order describes them, so look at their head-to-head records."
+        f"There is a cycle that chance does not explain: {' beats '.join([*ring, ring[0]])}. "
+        "No single order describes these models, so look at their head-to-head records."
     )
     return Transitivity("Cycles", True, summary, p_value, len(a), cycles)
 

@@ -28,8 +28,9 @@ def elo_order(votes: Votes, random: np.random.Generator) -> EloOrder:
     leader = largest[elo.strength[largest].argmax()]
     other = float(np.mean(shuffled[:, largest].max(axis=1) > shuffled[:, leader] + 1e-9))
     summary = (
-        f"Reordering the votes moves Elo ratings by {moves.mean():.0f} points on average and {moves.max():.0f} "
-        f"at most, and changes its leader in {other:.0%} of {orders} orders. Bradley–Terry does not move."
+        f"Reordering the votes moves Elo ratings by {moves.mean():.0f} points on average and "
+        f"{moves.max():.0f} at most, and changes its leader in {other:.0%} of {orders} orders. "
+        "Bradley–Terry does not depend on the order."
     )
     return EloOrder(
         "Order of the votes", False, summary, orders, float(moves.mean()), float(moves.max()), other

@@ -38,7 +38,7 @@ def side_bias(votes: Votes, seed: int) -> SideBias:
     alarm = abs(points) > max(by_chance, NEGLIGIBLE)
     worth = f"side A is worth {points:+z.0f} points ({points - reach:+z.0f} to {points + reach:+z.0f})"
     summary = (
-        f"Voters favour side {'A' if points > 0 else 'B'}: {worth}, and scores {score:.0%} between equal models."
+        f"Voters favour side {'A' if points > 0 else 'B'}: {worth}, and scores {score:.0%} among equals."
         if alarm
         else f"No clear bias towards a side: {worth}."
     )

@@ -42,7 +42,7 @@ def prior_settings(solution: Solution) -> dict[str, float | None]:
 
 
 def require_finite_answer(votes: Votes) -> None:
-    """Ford's condition (1957): however a group is split in two, each part has won or tied against the other."""
+    """Ford's condition (1957): however a group is split in two, each part has scored against the other."""
     pairs = votes.pairs
     scored, conceded = pairs.score > 0, pairs.score < pairs.votes
     if (scored & conceded).all():

@@ -52,6 +52,13 @@ class Elo(Fit):
             update(a, b, outcome, self.k / POINTS, strength, empty_path(0))
         return strengths
 
+    def notes(self) -> list[str]:
+        pairs = self.votes.pairs
+        # A vote corrects at most a quarter of K / POINTS of a rating's error.
+        if np.median(pairs.by_model(pairs.votes)) * self.k / POINTS / 4 > 2:
+            return []
+        return [f"At K = {self.k:g}, Elo needs more votes to leave its start, so its gaps are too small."]
+
     def settings(self) -> Mapping[str, float | None]:
         return {"k": self.k}
 

@@ -47,6 +47,10 @@ class Fit(ABC):
         """What the method was given or learned, beside the ratings."""
         return {}
 
+    def notes(self) -> list[str]:
+        """What a reader of this method's board should know."""
+        return []
+
     def details(self) -> Mapping[str, Floats]:
         """The method's own figures for each model."""
         return {}

@@ -23,7 +23,7 @@ class RankCentrality(Fit):
         pairs = votes.pairs
         if pairs.models > MOST_MODELS:
             raise RatingsError(
-                f"Rank Centrality takes at most {MOST_MODELS:,} models, and these votes have {pairs.models:,}. "
+                f"Rank Centrality takes at most {MOST_MODELS:,} models, not {pairs.models:,}. "
                 "The other methods take any number."
             )
         if options.prior == 0:
@@ -48,8 +48,9 @@ class RankCentrality(Fit):
         return strength
 
     def deviations(self, random: np.random.Generator, rounds: int) -> Floats:
-        """The Bayesian bootstrap: each vote, imagined ones included, gets a random weight."""
-        weights = (random.gamma(self.outcomes) + 1e-9 for _ in range(rounds))
+        """Each round redraws every count, imagined wins included, with a count's usual error in its log."""
+        error = np.maximum(self.outcomes, IMAGINED_WINS) ** -0.5
+        weights = (self.outcomes * np.exp(error * random.standard_normal(error.shape)) for _ in range(rounds))
         return np.column_stack([self._walk(outcomes) - self.strength for outcomes in weights])
 
     def settings(self) -> Mapping[str, float | None]:

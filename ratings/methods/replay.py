@@ -1,7 +1,7 @@
 """The bootstrap of the methods that take votes one by one.
 
-Every round starts from other first guesses and meets other luck in each vote. All rounds follow the path of the
-real run to first order, so a vote costs a few vector operations, however many rounds there are.
+Every round starts from other first guesses and meets other luck in each vote. All rounds follow the path of
+the real run to first order, so a vote costs a few vector operations, however many rounds there are.
 """
 
 import numpy as np

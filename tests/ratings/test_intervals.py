@@ -1,0 +1,113 @@
+import tracemalloc
+
+import numpy as np
+import polars as pl
+import pytest
+
+import ratings
+from benchmarks.coverage import WORLDS, replication, study
+from ratings import clumps, ranks
+
+
+def width(data, **options):
+    return np.mean([x.high - x.low for x in ratings.rank(data, **options).models])
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_intervals_and_rank_ranges_hold_the_truth(world):
+    found = study(WORLDS[world], arenas=40 if WORLDS[world]["models"] > 8 else 120)
+    assert 0.92 <= found["covered"] <= 0.98
+    assert found["ranks"] >= 0.93
+    if not any(key.endswith("spread") for key in WORLDS[world]):
+        assert 0.95 < found["widening"] <= 1.3
+
+
+@pytest.mark.parametrize("method", ["elo", "trueskill", "rao-kupper"])
+def test_the_other_methods_allow_for_clumps_too(method):
+    found = study(WORLDS["team"], 40, method)
+    assert found["naive"] < 0.88 < found["covered"]
+
+
+def test_llmfao_replicates_between_halves_of_its_prompts(real_data):
+    votes = ratings.read(real_data / "llmfao/crowd-comparisons.csv").frame
+    assert replication(votes, 10) >= 0.9
+    assert replication(votes, 10, hide=("voter", "prompt")) < 0.75
+
+
+def test_pseudonyms_change_no_digit():
+    votes = ratings.simulate(**WORLDS["team"]).votes.frame
+    votes = votes.with_columns(voter=pl.when(pl.col("voter") > 0).then("voter"))
+    renamed = votes.with_columns(pl.col("voter", "prompt").mul(-7).cast(pl.String) + "x")
+    assert np.array_equal(ratings.rank(renamed).draws, ratings.rank(votes).draws)
+
+
+def test_the_board_says_what_was_resampled():
+    votes = ratings.simulate(**WORLDS["team"]).votes.frame
+    board = ratings.rank(votes)
+    assert board.resampled == "votes, in clumps by 8 voters and 30 prompts"
+    assert set(board.uncertainty) == {"votes", "voters", "prompts"}
+    assert sum(board.uncertainty.values()) == pytest.approx(1)
+    assert ratings.rank(votes.drop("voter", "prompt")).resampled == "votes, taken as independent"
+
+
+@pytest.mark.parametrize(
+    "label", [pl.lit(None), pl.lit("me"), pl.int_range(pl.len())], ids=["none", "one", "new"]
+)
+def test_labels_that_form_no_clumps_change_nothing(label):
+    votes = ratings.simulate(5, 400).votes.frame
+    assert ratings.rank(votes.with_columns(voter=label, prompt=label)) == ratings.rank(votes)
+
+
+def test_a_second_voters_first_votes_do_not_inflate_the_intervals():
+    votes = ratings.simulate(5, 2000).votes.frame
+    assert width(votes.with_columns(voter=pl.int_range(pl.len()) < 3)) < 1.1 * width(votes)
+
+
+def test_voting_five_times_on_each_prompt_adds_no_certainty():
+    votes = ratings.simulate(8, 1500).votes.frame.with_row_index("prompt")
+    assert width(pl.concat([votes] * 5)) == pytest.approx(width(votes), rel=0.1)
+
+
+def test_clumps_that_are_both_a_voter_and_a_prompt_count_once():
+    votes = ratings.simulate(**WORLDS["heavy voters"]).votes.frame
+    assert width(votes.with_columns(prompt="voter")) == pytest.approx(width(votes), rel=0.05)
+
+
+def test_a_controls_interval_allows_for_voters_who_differ_on_it():
+    biases = np.random.default_rng(0).normal(0, 100, 20)
+    truth = dict.fromkeys("abcd", 1000.0)
+    parts = (ratings.simulate(truth, 300, side_bias=x, seed=n).votes.frame for n, x in enumerate(biases))
+    votes = pl.concat(part.with_columns(voter=n) for n, part in enumerate(parts))
+    (side,) = ratings.rank(votes, controls=["side"]).controls
+    assert side.high - side.points == pytest.approx(2.09 * biases.std(ddof=1) / 20**0.5, rel=0.2)
+
+
+def test_working_in_blocks_changes_nothing(monkeypatch):
+    votes = ratings.simulate(**WORLDS["team"]).votes.frame
+    expected = width(votes)
+    monkeypatch.setattr(clumps, "BLOCK", 60)
+    assert width(votes) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("most_pairwise", [0, 600])
+def test_rank_ranges_separate_clear_gaps_only(most_pairwise, monkeypatch):
+    monkeypatch.setattr(ranks, "MOST_PAIRWISE", most_pairwise)
+    board = ratings.rank(ratings.simulate({"top": 1200, "x": 1000, "y": 1000, "last": 800}, 3000).votes)
+    assert [(x.rank_low, x.rank_high) for x in board.models] == [(1, 1), (2, 3), (2, 3), (4, 4)]
+
+
+def test_rank_ranges_hold_jointly_where_all_models_are_equal():
+    equals = dict.fromkeys("abcdefgh", 1000.0)
+    boards = (ratings.rank(ratings.simulate(equals, 2000, seed=seed).votes) for seed in range(200))
+    assert np.mean([all(x.rank_low == 1 for x in board.models) for board in boards]) >= 0.93
+
+
+def test_a_sparse_league_needs_no_matrix_of_all_players():
+    votes = ratings.simulate(4000, 6000).votes
+    ratings.rank(ratings.simulate(700, 2000).votes, rounds=0)  # so that imports are not counted
+    tracemalloc.start()
+    board = ratings.rank(votes, rounds=20)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < len(board.models) ** 2
+    assert board.to_dict()["win_probabilities"] is None
