@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.servers import ModelServer
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -15,6 +17,18 @@ def real_data():
     if not folder:
         pytest.skip("ARENA_TEST_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def running_model_server():
+    with ModelServer().started() as server:
+        yield server
+
+
+@pytest.fixture
+def models(running_model_server):
+    running_model_server.reset()
+    return running_model_server
 
 
 @pytest.hookimpl(wrapper=True)

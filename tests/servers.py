@@ -47,6 +47,7 @@ class Script:
     first_delay: float = 0
     finish: str | None = "stop"  # None ends the stream cleanly with no reason
     usage: bool = True
+    hidden_tokens: int = 0  # counted in the total alone
     breaks: str = ""  # after the text: "stall", "ping" for ever, "cut" the connection, or an "error" event
     status: int = 200
     error: str = "Scripted failure"
@@ -60,7 +61,7 @@ class Request:
     headers: dict
     body: dict
     first_text: float | None = None
-    ended: float | None = None
+    last_text: float | None = None
 
 
 class ModelServer:
@@ -75,7 +76,6 @@ class ModelServer:
         self.requests = []
         self.key = ""
         self.running = 0
-        self.most_running = 0
 
     def calls(self, model):
         return [request for request in self.requests if request.body.get("model") == model]
@@ -112,11 +112,9 @@ class ModelServer:
             await fail(send, script.status, script.error, script.headers)
         else:
             await self.until_hang_up(stream(send, request, script), receive)
-            request.ended = time.monotonic()
 
     async def until_hang_up(self, work, receive):
         self.running += 1
-        self.most_running = max(self.most_running, self.running)
         tasks = [asyncio.create_task(work), asyncio.create_task(receive())]
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for task in tasks:
@@ -152,7 +150,8 @@ async def stream(send, request, script):
     for chunk in chunks:
         await asyncio.sleep(script.delay)
         await write(events.text(chunk))
-        request.first_text = request.first_text or time.monotonic()
+        request.last_text = time.monotonic()
+        request.first_text = request.first_text or request.last_text
     while script.breaks in ("stall", "ping"):
         await asyncio.sleep(0.05)
         if script.breaks == "ping":
@@ -187,7 +186,9 @@ class OpenAIEvents:
         return self.delta({"content": text})
 
     def end(self, script, request, tokens):
-        usage = {"choices": [], "usage": {"prompt_tokens": INPUT_TOKENS, "completion_tokens": tokens}}
+        total = INPUT_TOKENS + tokens + script.hidden_tokens
+        counts = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": tokens, "total_tokens": total}
+        usage = {"choices": [], "usage": counts}
         wanted = script.usage and request.body.get("stream_options", {}).get("include_usage")
         return self.delta({}, script.finish) + (event(usage) if wanted else "") + "data: [DONE]\n\n"
 

@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator
 from typing import Any
 
 import openai
+from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletionChunk
 
 from arena.providers.calls import Call, Ending, Piece, Server
@@ -34,9 +35,7 @@ class Client:
                 if chunk.choices:
                     yield piece_of(chunk)
                 if chunk.usage:
-                    yield Piece(
-                        input_tokens=chunk.usage.prompt_tokens, output_tokens=chunk.usage.completion_tokens
-                    )
+                    yield tokens_of(chunk.usage)
 
     async def open(self, call: Call) -> openai.AsyncStream[ChatCompletionChunk]:
         """Adapts to a refusal of the parameters that do not change the answer, and remembers it.
@@ -80,3 +79,11 @@ def piece_of(chunk: ChatCompletionChunk) -> Piece:
         reasoning=getattr(delta, "reasoning_content", None) or getattr(delta, "reasoning", None) or "",
         ending=ENDINGS.get(reason, "complete") if reason else None,
     )
+
+
+def tokens_of(usage: CompletionUsage) -> Piece:
+    output = usage.completion_tokens
+    # Gemini bills its reasoning as output, but counts it in the total alone.
+    if usage.total_tokens and usage.prompt_tokens:
+        output = max(output or 0, usage.total_tokens - usage.prompt_tokens)
+    return Piece(input_tokens=usage.prompt_tokens, output_tokens=output)

@@ -1,0 +1,179 @@
+import asyncio
+import socket
+from email.utils import formatdate
+from time import time
+
+import pytest
+
+from arena.providers.calls import Call, Server
+from arena.providers.clients import list_models, run_calls
+from arena.providers.failures import Failure
+from arena.providers.replies import Reply
+from tests.servers import INPUT_TOKENS, Script
+
+
+@pytest.fixture(params=["openai", "anthropic"])
+def protocol(request):
+    return request.param
+
+
+def call(**fields):
+    return Call(
+        **{"model": "m", "system": "", "messages": [{"role": "user", "content": "Hi"}], "max_tokens": 99}
+        | fields
+    )
+
+
+def ask(models, script, protocol="openai", key="", timeout=5, **fields):
+    models.scripts["m"], reply = script, Reply(call(**fields))
+    run_calls(reply.receive(Server(protocol, models.url, key, timeout)))
+    return reply
+
+
+def test_a_reply_has_its_text_reasoning_tokens_and_timings(models, protocol):
+    reply = ask(models, Script("Twelve chars", reasoning="Hmm.", first_delay=0.05, delay=0.01), protocol)
+    assert (reply.status, reply.text, reply.reasoning) == ("complete", "Twelve chars", "Hmm.")
+    assert (reply.input_tokens, reply.output_tokens) == (INPUT_TOKENS, 3)
+    assert 0.05 < reply.first_token_seconds < reply.total_seconds
+
+
+def test_reasoning_is_read_from_ollamas_field_too(models):
+    assert ask(models, Script(reasoning="Hmm.", reasoning_field="reasoning")).reasoning == "Hmm."
+
+
+def test_reasoning_that_only_the_total_counts_is_output(models):
+    assert ask(models, Script("Four", hidden_tokens=300)).output_tokens == 301
+
+
+def test_unreported_tokens_are_unknown_and_not_zero(models):
+    reply = ask(models, Script(usage=False))
+    assert (reply.status, reply.input_tokens, reply.output_tokens) == ("complete", None, None)
+
+
+def test_the_system_prompt_and_settings_reach_the_server(models, protocol):
+    ask(models, Script(), protocol, system="Be brief.", parameters={"temperature": 0.2})
+    body = models.requests[0].body
+    system = body["system"] if protocol == "anthropic" else body["messages"][0]["content"]
+    assert (system, body["temperature"], body["max_tokens"]) == ("Be brief.", 0.2, 99)
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        (Script(finish="length"), "limit"),
+        (Script(finish="content_filter"), "refused"),
+        (Script(finish=None), "cut_off"),
+        (Script(finish="error"), "cut_off"),
+        (Script(breaks="cut"), "cut_off"),
+        (Script(breaks="error"), "error"),
+        (Script(breaks="stall"), "timeout"),
+        (Script(breaks="ping"), "timeout"),
+        (Script(status=500), "error"),
+        (Script("x" * 10_000, chunk=1000), "limit"),
+    ],
+)
+def test_each_way_of_ending_gets_its_status(models, protocol, script, status):
+    assert ask(models, script, protocol, timeout=1 if status == "timeout" else 10).status == status
+    assert len(models.requests) == 1, "The SDK must not retry by itself."
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "blame"),
+    [
+        (400, "This model's maximum context length is 8192 tokens. Reduce 'max_tokens'.", "nobody"),
+        (400, "prompt is too long: 208310 tokens > 200000 maximum", "nobody"),
+        (400, "the request exceeds the available context size, try increasing it", "nobody"),
+        (429, "Request too large for gpt-4o on tokens per min (TPM)", "nobody"),
+        (403, "Your input was flagged", "nobody"),
+        (400, "Something about this request", "nobody"),
+        (400, "Unsupported value: 'temperature' does not support 0.2 with this model.", "contestant"),
+        (400, "API key not valid. Please pass a valid API key.", "endpoint"),
+        (401, "No", "endpoint"),
+        (404, "The model does not exist", "model"),
+        (529, "Overloaded", "model"),
+    ],
+)
+def test_a_failure_is_blamed_on_its_cause(models, protocol, status, message, blame):
+    failure = ask(
+        models, Script(status=status, error=message), protocol, parameters={"temperature": 0.2}
+    ).failure
+    assert failure.blame == blame
+    assert message in failure.reason
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_is_read_as_seconds_or_a_date(models, protocol, as_date):
+    header = formatdate(time() + 300, usegmt=True) if as_date else "300"
+    failure = ask(models, Script(status=429, headers={"retry-after": header}), protocol).failure
+    assert failure.retry_after == pytest.approx(300, abs=20)
+
+
+def test_a_dead_server_is_the_endpoints_fault(protocol):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        reply = Reply(call())
+        run_calls(reply.receive(Server(protocol, f"http://127.0.0.1:{unused.getsockname()[1]}/v1")))
+    assert (reply.failure.blame, reply.failure.reason[:17]) == ("endpoint", "Could not connect")
+
+
+def test_refused_transport_parameters_are_swapped_and_remembered(models):
+    refusal = "Unsupported parameter: 'max_tokens' is not supported. Use 'max_completion_tokens' instead."
+    models.scripts["m"] = Script(refuses={"max_tokens": refusal, "stream_options": "Unknown: stream_options"})
+    replies = [Reply(call()), Reply(call())]
+
+    async def one_after_the_other():
+        for reply in replies:
+            await reply.receive(Server("openai", models.url))
+
+    run_calls(one_after_the_other())
+    assert [reply.status for reply in replies] == ["complete", "complete"]
+    assert len(models.requests) == 4
+    assert models.requests[-1].body["max_completion_tokens"] == 99
+
+
+def test_nothing_from_the_environment_goes_to_an_endpoint(models, protocol, monkeypatch):
+    for vendor in ("OPENAI", "ANTHROPIC"):
+        for name in ("API_KEY", "AUTH_TOKEN", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+            monkeypatch.setenv(f"{vendor}_{name}", "private")
+        monkeypatch.setenv(f"{vendor}_CUSTOM_HEADERS", "X-Gateway: private\nAuthorization: private")
+    assert ask(models, Script(), protocol).status == "complete"
+    assert "private" not in str(models.requests)
+    assert not {"authorization", "x-api-key"} & models.requests[0].headers.keys()
+
+
+def test_the_key_is_sent_but_never_quoted(models, protocol):
+    models.key = "right-key"
+    assert ask(models, Script(), protocol, key="right-key").status == "complete"
+    reason = ask(models, Script(), protocol, key="wrong-key").failure.reason
+    assert "Incorrect API key" in reason
+    assert "wrong-key" not in reason
+
+
+def test_a_redirect_is_not_followed(models, protocol):
+    reply = ask(
+        models, Script(status=307, headers={"location": f"{models.url}/elsewhere"}), protocol, key="k3y"
+    )
+    assert "redirects" in reply.failure.reason
+    assert len(models.requests) == 1
+
+
+def test_calls_wait_their_turn_under_the_cap(models, protocol):
+    models.scripts["m"] = Script(delay=0.01)
+    replies = [Reply(call()) for _ in range(6)]
+
+    async def all_at_once():
+        await asyncio.gather(
+            *(reply.receive(Server(protocol, models.url, max_concurrent=2)) for reply in replies)
+        )
+
+    run_calls(all_at_once())
+    assert {reply.status for reply in replies} == {"complete"}
+    spans = [(request.first_text, request.last_text) for request in models.requests]
+    assert max(sum(first <= moment <= last for first, last in spans) for moment, _ in spans) == 2
+
+
+def test_models_are_listed(models, protocol):
+    models.scripts = {"b": Script(), "a": Script()}
+    assert run_calls(list_models(Server(protocol, models.url))) == ["a", "b"]
+    with pytest.raises(Failure, match="404"):
+        run_calls(list_models(Server(protocol, f"{models.url}/wrong")))
