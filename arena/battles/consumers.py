@@ -22,6 +22,7 @@ from arena.battles.rendering.growing import GrowingAnswer
 from arena.battles.streaming import Run, runs
 from arena.battles.visitors import Visitor
 from arena.battles.voting import own_battle
+from arena.catalog import tagging
 from arena.catalog.models import Arena
 from arena.database import in_database
 
@@ -53,6 +54,9 @@ class BattleConsumer(AsyncWebsocketConsumer):
             return
         self.arena_id = arena.pk
         await self.accept()
+        if arena.typed_prompts:
+            # While the voter types, and not later inside the transaction that starts their battle.
+            asyncio.get_running_loop().run_in_executor(None, tagging.identifier)
 
     async def disconnect(self, code: int) -> None:
         self.stop_watching()

@@ -32,7 +32,10 @@ FAMILIES = {
 
 I_AM_ELSEWHERE = r"\b(?:je suis|je m['’]appelle|ich bin|ich heiße|soy|sou|sono|я)\b|我是|我叫|私は"
 I_AM = rf"(?:\b(?:I am|I['’]m|my name is|call me)\b|{I_AM_ELSEWHERE})"
-FIRST_PERSON = rf"(?:{I_AM}|\b(?:I was|I['’]ve been|I have been|as an? (?:AI|(?:large )?language model))\b)"
+I_WAS = rf"(?:{I_AM}|\b(?:I was|I['’]ve been|I have been)\b)"
+# "I am Sam, a large language model," up to where a name or a maker may follow.
+I_AM_A = rf"(?:{I_AM} (?:[\w*-]+, )?(?:an?|une?|ein|um)\b|\bas an?(?= AI| large| language))"
+DESCRIBED = rf"{I_AM_A}[^.!?,\n]{{0,60}}?,? "
 MADE = r"(?:made|created|developed|trained|built|designed|développé|créé|entwickelt|desarrollado|creado)"
 MACHINE = r"(?:AI|model|assistant|chatbot|LLM)"
 CALLED = r"\b(?:named|called|known as|based on|version of)"
@@ -42,12 +45,12 @@ SAME_SENTENCE = r"[^.!?。\n]{0,80}?"
 # A mention is not enough: any model may write about Google or about llamas.
 BY_NAME = (
     rf"{I_AM}[\s*_\"“—]*(?:the |an? )?(?:\w+['’]s )?NAMES",
-    rf"{FIRST_PERSON}{SAME_SENTENCE}(?:{CALLED}|{MACHINE},) (?:the )?[*_\"“]*NAMES",
+    rf"(?:{I_WAS} |{DESCRIBED})(?:{CALLED}|{MACHINE},) (?:the )?[*_\"“]*NAMES",
     rf"\bas NAMES{SAME_SENTENCE},\s+I\b",
     rf"我是{SAME_SENTENCE}NAMES",
 )
 BY_MAKER = (
-    rf"{FIRST_PERSON}{SAME_SENTENCE}\b(?:{MADE}|{MACHINE}) {BY} (?:\w+ ){{0,3}}[*_]*NAMES",
+    rf"(?:{I_WAS} (?:\w+ )?|{DESCRIBED})(?:{MADE}|{MACHINE}) {BY} (?:\w+ ){{0,3}}[*_]*NAMES",
     rf"{I_AM} (?:an? )?NAMES(?:['’]s)? (?:\w+ ){{0,3}}{MACHINE}\b",
     r"\bmy (?:creators?|makers?|developers?),? (?:is |are |at )?NAMES",
     rf"NAMES {MADE} me\b",

@@ -6,6 +6,7 @@ from random import SystemRandom
 
 TICK_SECONDS = 0.1
 CLOSING_TICKS = 4
+SHARES = (0.55, 0.9)
 
 
 @dataclass
@@ -16,7 +17,7 @@ class Pacer:
     closing_ticks: int = CLOSING_TICKS
     # The cursor trails the slower side by a share that the voter cannot know. So every turn ends in a rush,
     # and not only those in which the slower model wrote less; nor does the rush start at that model's length.
-    share: float = field(default_factory=lambda: SystemRandom().uniform(0.55, 0.9))
+    share: float = field(default_factory=lambda: SystemRandom().uniform(*SHARES))
 
     @property
     def is_done(self) -> bool:

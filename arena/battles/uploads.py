@@ -1,5 +1,6 @@
 """Storing an uploaded prompt set and its recorded answers, all or nothing."""
 
+import json
 from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
@@ -9,6 +10,7 @@ from arena.battles.models import Answer
 from arena.battles.style import style_counts
 from arena.catalog.models import Arena, Contestant, Prompt
 from arena.catalog.prompt_files import AnswerRow, PromptRow, PromptSet
+from arena.catalog.tagging import language_of
 from arena.providers.thinking import split_thinking
 
 MAX_NAME_CHARACTERS = 200
@@ -27,9 +29,8 @@ def store_prompt_set(arena: Arena, uploaded: PromptSet) -> Added:
         raise ValidationError(
             f"Ids and names have at most {MAX_NAME_CHARACTERS} characters: {too_long[:60]}…"
         )
-    prompts = {prompt.key: prompt for prompt in arena.prompts.filter(typed=False)}
-    new_prompts = [prompt_of(arena, row) for row in uploaded.prompts if is_new(row, prompts.get(row.key))]
-    prompts |= {prompt.key: prompt for prompt in Prompt.objects.bulk_create(new_prompts, batch_size=1000)}
+    prompts, new_prompts = match_prompts(arena, uploaded.prompts)
+    Prompt.objects.bulk_create(new_prompts, batch_size=1000)
 
     models = dict.fromkeys(row.model for row in uploaded.answers)
     contestants = {name: arena.contestants.get_or_create(name=name)[0] for name in models}
@@ -43,10 +44,11 @@ def store_prompt_set(arena: Arena, uploaded: PromptSet) -> Added:
                 "Upload the file of questions along with the answers."
             )
         for answer in answers_of(row, prompts[row.prompt_key], contestants[row.model]):
-            earlier = stored.get((answer.prompt_id, answer.contestant_id, answer.turn))
-            if earlier is None:
+            place = (answer.prompt_id, answer.contestant_id, answer.turn)
+            if place not in stored:
+                stored[place] = answer.text
                 new_answers.append(answer)
-            elif earlier != answer.text:
+            elif stored[place] != answer.text:
                 raise ValidationError(
                     f"{row.model} already has another answer to the prompt {row.prompt_key}. "
                     "Give the new answers a new model name, so that each rating describes one thing."
@@ -55,16 +57,26 @@ def store_prompt_set(arena: Arena, uploaded: PromptSet) -> Added:
     return Added(len(new_prompts), sum(answer.turn == 1 for answer in new_answers))
 
 
-def is_new(row: PromptRow, stored: Prompt | None) -> bool:
-    if stored and (stored.messages, stored.follow_ups, stored.context) != (
-        row.messages,
-        row.follow_ups,
-        row.context,
-    ):
-        raise ValidationError(
-            f"This arena already has another prompt with the id {row.key}. Give it a new id."
-        )
-    return stored is None
+def match_prompts(arena: Arena, rows: list[PromptRow]) -> tuple[dict[str, Prompt], list[Prompt]]:
+    """The prompt that each key stands for, and those among them that the arena does not have yet."""
+    by_key = {prompt.key: prompt for prompt in arena.prompts.filter(typed=False)}
+    # A later file may give the same prompt another id, or none.
+    by_content = {content_of(prompt): prompt for prompt in by_key.values()}
+    new = []
+    for row in rows:
+        stored = by_key.get(row.key) or by_content.get(content_of(row))
+        if stored and content_of(stored) != content_of(row):
+            raise ValidationError(
+                f"This arena already has another prompt with the id {row.key}. Give it a new id."
+            )
+        by_key[row.key] = stored or prompt_of(arena, row)
+        if not stored:
+            new.append(by_key[row.key])
+    return by_key, new
+
+
+def content_of(prompt: Prompt | PromptRow) -> str:
+    return json.dumps([prompt.messages, prompt.follow_ups, prompt.context], sort_keys=True)
 
 
 def prompt_of(arena: Arena, row: PromptRow) -> Prompt:
@@ -76,6 +88,7 @@ def prompt_of(arena: Arena, row: PromptRow) -> Prompt:
         context=row.context,
         references=row.references,
         category=row.category[:100],
+        language=language_of(row.messages[-1]["content"]),
     )
 
 

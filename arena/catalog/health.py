@@ -3,6 +3,7 @@
 import logging
 from datetime import timedelta
 
+from django.db import transaction
 from django.utils import timezone
 
 from arena.catalog.models import Contestant
@@ -36,9 +37,8 @@ def record_failure(contestant: Contestant, failure: Failure) -> None:
         last_error=storable(failure.reason),
     )
     # Not the reason, which may quote a prompt.
-    log.warning(
-        "%s failed (%s) and rests for %d s. Its arena's page says why.", contestant, failure.status, seconds
-    )
+    message = f"{contestant} failed ({failure.status}) and rests for {seconds:.0f} s. See Manage for why."
+    transaction.on_commit(lambda: log.warning(message))
 
 
 def record_success(contestant: Contestant) -> None:

@@ -13,7 +13,7 @@ from arena import queues
 from arena.battles.streaming import runs
 from arena.catalog.models import Arena, Endpoint
 from arena.serving.site import server_config
-from tests.servers import ModelServer, Script, serving, wait_until
+from tests.servers import Script, serving, wait_until
 from tests.site.clients import SocketVoter
 
 expect.set_options(timeout=15_000)
@@ -40,18 +40,6 @@ def work():
             queue.dequeue().execute()
 
     return run_queued
-
-
-@pytest.fixture(scope="session")
-def running_model_server():
-    with ModelServer().started() as server:
-        yield server
-
-
-@pytest.fixture
-def models(running_model_server):
-    running_model_server.reset()
-    return running_model_server
 
 
 @pytest.fixture(scope="session")
@@ -122,9 +110,13 @@ def staff():
     return client
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture
 def browser():
-    """The Chromium on PATH, or Playwright's own."""
+    """The Chromium on PATH, or Playwright's own.
+
+    One for each test, since Playwright keeps an event loop in the test's thread, and Django's test client
+    cannot run beside that.
+    """
     with sync_playwright() as playwright:
         path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
         if not path and not os.access(playwright.chromium.executable_path, os.X_OK):

@@ -23,7 +23,8 @@ IN_TEXT = re.compile(
     r"|\\\[(?P<display_brackets>(?=[^\]]{0,200}[\\^_=+*/<>-](?!\]))(?:(?!\\[\[\]]).)+)\\\]"
     r"|\\\((?P<parentheses>(?:(?!\\[()]).)+)\\\)"
     # Pandoc's rule, which keeps prices as text: no space inside the dollars, and no digit after them.
-    r"|(?<!\w)\$(?P<dollars>[^\s$](?:[^$\n`]*[^\s$\\(`])?)\$(?![0-9A-Za-z])",
+    # Nor does a formula start with a number and then a word.
+    r"|(?<!\w)\$(?![\d.,]+ [a-z]{2})(?P<dollars>[^\s$](?:[^$\n`]*[^\s$\\(`])?)\$(?![0-9A-Za-z])",
     re.DOTALL | re.ASCII,
 )
 # A few lines of macros can expand without end.

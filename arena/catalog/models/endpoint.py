@@ -36,7 +36,7 @@ class Endpoint(models.Model):
         "address",
         max_length=500,
         validators=[validate_address],
-        help_text="A key is dropped when this changes.",
+        help_text="The key goes to this address alone, and is dropped if it changes.",
     )
     encrypted_key = models.TextField(blank=True, editable=False)
     # Only the command line sets this, or an admin page could send any variable to any address.

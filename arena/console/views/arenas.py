@@ -4,6 +4,7 @@ from itertools import count
 
 from django.conf import settings
 from django.contrib import messages
+from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -43,11 +44,10 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
         {"voter": voter, "votes": voter.votes.count(), "progress": queue.progress(comparisons, voter)}
         for voter in arena.voters.filter(kind=Voter.Kind.INVITED).order_by("revoked", "pk")
     ]
+    contestants = arena.contestants.select_related("endpoint")
     context = {
         "arena": arena,
-        "contestants": arena.contestants.select_related("endpoint").order_by(
-            "retired", "endpoint_id", "name"
-        ),
+        "contestants": contestants.order_by("retired", F("endpoint").asc(nulls_last=True), "name"),
         "live_count": arena.contestants.live().count(),
         "prompt_set": prompt_set_summary(arena),
         "comparisons": sum(comparisons.values()),

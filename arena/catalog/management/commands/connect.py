@@ -67,7 +67,7 @@ class Command(SiteCommand):
                 self.note(f"The server lists no models, so the names are unchecked. {failure}")
                 return named
             hint = "" if endpoint.url.endswith("/v1") else " Most servers' addresses end in /v1."
-            raise CommandError(f"{endpoint.url} gave no list of models. {failure}{hint}") from None
+            raise CommandError(f"{endpoint.url} gave no list of models.{hint}\n{failure}") from None
         listing = "\n".join(f"{number:4}  {model}" for number, model in enumerate(offered, 1))
         if not offered and not named:
             raise CommandError(f"{endpoint.url} has no models yet.")

@@ -1,0 +1,61 @@
+import pytest
+
+from arena.accounts.links import new_link
+from arena.battles.visitors import invite
+from arena.catalog.models import Arena, Contestant
+from tests.servers import Script
+from tests.site.browser.steps import battle, button, expect_status
+from tests.site.browser.test_battle_page import RICH
+from tests.site.clients import serious_violations
+
+LOOKS = pytest.mark.parametrize(("width", "scheme"), [(360, "dark"), (1440, "light")])
+
+
+def faults(page, width):
+    overflow = page.evaluate("document.documentElement.scrollWidth") > width
+    return serious_violations(page) + (["It is wider than the window."] if overflow else [])
+
+
+def set_look(page, width, scheme):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(color_scheme=scheme)
+
+
+@LOOKS
+def test_a_voters_pages(enter, page, width, scheme):
+    enter("kestrel", Script(RICH, reasoning="Hmm.", chunk=50))
+    enter("osprey", Script("$$" + "x + " * 60 + "y$$\n\n```\n" + "wide " * 90, chunk=50))
+    Arena.objects.create(slug="private", name="Private")
+    set_look(page, width, scheme)
+    battle(page)
+    found = {"ready": faults(page, width)}
+    button(page, "A is better").click()
+    expect_status(page, "voted")
+    page.get_by_text("Say why").click()
+    found["voted"] = faults(page, width)
+    for address in ("/a/demo/", "/a/demo/mine/", "/a/private/", "/sign-in/", "/nowhere/", new_link(None)):
+        page.goto(address)
+        found[address] = faults(page, width)
+    assert {where: what for where, what in found.items() if what} == {}
+
+
+@LOOKS
+def test_an_admins_pages(arena, pair, endpoint, staff_page, width, scheme):
+    invite(arena, "Colleague")
+    Contestant.objects.filter(name="osprey").update(failures=1, last_error="Could not connect")
+    set_look(staff_page, width, scheme)
+    pages = [
+        "",
+        "settings/",
+        "connect/",
+        "connect/?preset=OpenAI",
+        "prices/",
+        "upload/",
+        f"contestants/{pair[0].pk}/",
+    ]
+    pages += [f"endpoints/{endpoint.pk}/", f"endpoints/{endpoint.pk}/models/"]
+    found = {}
+    for address in ["/", "/manage/", *(f"/manage/demo/{page}" for page in pages)]:
+        assert staff_page.goto(address).ok
+        found[address] = faults(staff_page, width)
+    assert {where: what for where, what in found.items() if what} == {}

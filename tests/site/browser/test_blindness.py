@@ -1,0 +1,100 @@
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from arena.battles.models import Answer, Battle
+from arena.catalog.models import Arena, Endpoint
+from tests.servers import Script
+from tests.site.browser.steps import button, expect_status, send_prompt
+
+WORDS = "Plain words go on and on without any markup at all " * 4
+
+
+def record(page):
+    """Everything that reaches the browser: addresses, headers, bodies and socket frames."""
+    received = []
+
+    def keep(request):
+        response = request.response()
+        received.append(f"{response.url} {response.headers_array()} {response.text()}")
+
+    page.on("requestfinished", keep)
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(frame)))
+    return received
+
+
+def test_no_byte_before_the_vote_identifies_a_side(enter, models, endpoint, page):
+    Arena.objects.update(system_prompt="housestyle")
+    Endpoint.objects.update(name="vendorname")
+    enter(
+        "kestrel",
+        Script(f"<think>ponderings</think>{WORDS}", finish="length", chunk=3),
+        system_prompt="ownstyle",
+    )
+    enter("osprey", Script(WORDS, reasoning="musings", chunk=11), input_price=1, output_price=1)
+    dead = enter("plover", Script(status=500, error="plover-id is overloaded at vendorname"))
+    received = record(page)
+
+    # A failure that is replaced unseen, then a reload.
+    while not dead.answers.exists():
+        send_prompt(page)
+        expect_status(page, "ready")
+    page.reload(wait_until="networkidle")
+    # A failure in view, a stop, and a battle that fails outright.
+    for script in (
+        Script(WORDS, delay=0.01, breaks="error", error="kestrel broke"),
+        Script(WORDS, breaks="stall"),
+    ):
+        models.scripts["kestrel-id"] = script
+        page.get_by_label("A follow-up").fill("More")
+        page.keyboard.press("Enter")
+        expect(page.locator("#streaming")).to_contain_text("Plain")
+        if script.breaks == "stall":
+            button(page, "Stop").click()
+        expect_status(page, "ready")
+    address = page.url
+    models.key = "now needed"
+    endpoint.save()
+    send_prompt(page)
+    expect_status(page, "failed")
+    page.goto("/a/demo/mine/", wait_until="networkidle")
+    page.goto(address)
+    expect_status(page, "ready")
+
+    before = "\n".join(received)
+    tells = ["kestrel", "osprey", "plover", "vendorname", "housestyle", "ownstyle", "ponderings", "musings"]
+    tells += ["<think", "&lt;think", "token limit", "overloaded", "API key", models.url.split("/")[2]]
+    assert "Plain words" in before
+    assert [tell for tell in tells if tell in before] == []
+    with page.expect_request_finished(lambda request: request.url.endswith("/vote/")):
+        button(page, "Tie").click()
+    page.reload(wait_until="networkidle")
+    assert all(tell in "\n".join(received) for tell in ("kestrel", "osprey", "ponderings", "musings"))
+
+
+@pytest.mark.parametrize("slow", ["kestrel", "osprey"])
+def test_frames_do_not_tell_which_side_is_ten_times_slower(enter, page, slow):
+    for name in ("kestrel", "osprey"):
+        enter(
+            name,
+            Script(WORDS, chunk=7, delay=0.05, first_delay=0.5)
+            if name == slow
+            else Script(WORDS, delay=0.002),
+        )
+    received = record(page)
+    send_prompt(page)
+    expect_status(page, "ready")
+    frames = [
+        frame for text in received if text.startswith("{") and (frame := json.loads(text))["type"] == "text"
+    ]
+    assert len(frames) > 5
+    assert all(frame["a"] == frame["b"] for frame in frames)
+    lengths = [len(re.sub("<.*?>|\n", "", block)) for frame in frames for block in frame["a"]["blocks"]]
+    assert sum(length % 7 == 0 for length in lengths) < len(lengths) * 0.6, (
+        "Frames follow the model's chunks."
+    )
+    timings = dict(Answer.objects.values_list("contestant__name", "total_seconds"))
+    assert max(timings, key=timings.get) == slow
+    assert Battle.objects.get().status == "ready"

@@ -1,0 +1,63 @@
+"""The `arena` command in processes of its own, as a user runs it."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx2
+
+from tests.servers import wait_until
+
+ARENA = [sys.executable, "-m", "arena"]
+
+
+def environment(folder, **variables):
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith(("DJANGO_", "ARENA_"))
+    }
+    for name in ("DATABASE_URL", "REDIS_URL"):
+        inherited.pop(name, None)
+    return inherited | {"ARENA_DATA_DIR": str(folder)} | variables
+
+
+def run(folder, *arguments, **variables):
+    command = [*ARENA, *map(str, arguments)]
+    return subprocess.run(
+        command, env=environment(folder, **variables), capture_output=True, text=True, timeout=120
+    )
+
+
+@dataclass
+class Served:
+    process: subprocess.Popen
+    log: Path
+    url: str = ""
+
+    def printed(self, pattern, seconds=60):
+        return wait_until(lambda: re.search(pattern, self.log.read_text()), seconds)
+
+    def get(self, path, **options):
+        return httpx2.get(self.url + path, follow_redirects=True, trust_env=False, timeout=30, **options)
+
+
+@contextmanager
+def served(folder, *arguments, **variables):
+    folder.mkdir(exist_ok=True)
+    with (log := folder / "printed.txt").open("w") as output:
+        command = [*ARENA, "serve", "--port", "0", *arguments]
+        process = subprocess.Popen(
+            command, env=environment(folder, **variables), stdout=output, stderr=output
+        )
+    try:
+        site = Served(process, log)
+        site.printed("Pairwise Arena is at")
+        site.url = f"http://127.0.0.1:{(folder / 'address').read_text().rpartition(':')[2]}"
+        yield site
+    finally:
+        process.send_signal(signal.SIGTERM)
+        process.wait(30)
