@@ -12,6 +12,7 @@ COMMANDS = {
     "generate": "record the contestants' answers to a prompt set",
     "import": "add votes from files",
     "export": "write an arena's votes to a file",
+    "simulate": "create an arena of simulated votes, to try the leaderboard",
     "rank": "rate the models in files of votes",
     "evaluate": "find the method that best predicts held-out votes",
 }

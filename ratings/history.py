@@ -6,7 +6,7 @@ import numpy as np
 
 from ratings.board import Board
 from ratings.ranking import rank
-from ratings.votes import Votes
+from ratings.shortlist import votes_in
 
 STEPS, ROUNDS = 8, 200
 
@@ -30,7 +30,7 @@ def history(board: Board) -> dict[str, list[Moment]]:
     frame = board.fit.votes.one_by_one().frame
     moments: dict[str, list[Moment]] = {standing.model: [] for standing in board.models}
     for size in sorted({frame.height * step // STEPS for step in range(1, STEPS + 1)} - {0}):
-        then = board if size == frame.height else rank(Votes(frame[:size]).trimmed(), rounds=ROUNDS)
+        then = board if size == frame.height else rank(votes_in(frame[:size]), rounds=ROUNDS)
         for group in range(1, then.groups + 1):
             members = [x for x in then.models if x.group == group and x.model in moments]
             shift = float(np.mean([board[x.model].rating - x.rating for x in members] or 0))

@@ -1,21 +1,28 @@
 """Making a snapshot: the main board, which is all that a voter waits for."""
 
 from collections.abc import Collection
+from datetime import timedelta
 from typing import Any
 
 import polars as pl
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 import ratings
 from arena.catalog.models import Arena
 from arena.leaderboards import ballots, freshness
 from arena.leaderboards.models import Part, Snapshot
+from ratings.outlook import outlook
+from ratings.results import plain
 from ratings.shortlist import without
 
 # The defaults of `arena rank`.
 OPTIONS: dict[str, Any] = {"method": "bradley-terry", "rounds": 1000, "seed": 0}
 NO_BOARD: dict[str, Any] = {"method": OPTIONS["method"], "votes": 0, "models": [], "verdict": "", "notes": []}
+# Pages that are open may still ask for so many of the newest snapshots.
+SPARE = 3
+LONGEST_COMPLETION = timedelta(minutes=30)
 
 
 def take_snapshot(arena: Arena) -> Snapshot:
@@ -42,13 +49,14 @@ def take_snapshot(arena: Arena) -> Snapshot:
     )
     board = ratings.rank(ballots.as_votes(frame, names), **OPTIONS) if frame.height else None
     parts = [
-        Part.holding(table_of(board, hidden), snapshot=snapshot, name="board", has_unlisted=has_unlisted)
+        Part.holding(main_table(board, hidden), snapshot=snapshot, name="board", has_unlisted=has_unlisted)
         for has_unlisted, hidden in editions(snapshot).items()
     ]
     mark_changed(arena, everything, names)
     with transaction.atomic():
         snapshot.save()
         Part.objects.bulk_create(parts)
+    prune(arena)
     return snapshot
 
 
@@ -58,14 +66,30 @@ def editions(snapshot: Snapshot) -> dict[bool, set[str]]:
     return {True: set(), False: hidden} if hidden else {False: set()}
 
 
-def table_of(board: ratings.Board | None, hidden: Collection[str]) -> dict[str, Any]:
+def main_table(board: ratings.Board | None, hidden: Collection[str]) -> dict[str, Any]:
     shown = without(board, hidden) if board else None
-    return shown.to_dict() if shown else NO_BOARD
+    return shown.to_dict() | {"outlook": plain(outlook(shown))} if shown else NO_BOARD
 
 
 def mark_changed(arena: Arena, frame: pl.DataFrame, names: dict[int, str]) -> None:
     """Notes which snapshots can no longer be reproduced, so that their pages need not read any votes."""
+    if (previous := arena.snapshots.first()) is None:
+        return
+    # As a rule votes are only added at the end, which changes no snapshot.
+    earlier = frame.filter(pl.col("id") <= ballots.last_id(previous.vote_gaps))
+    whole = not previous.inputs["held"] and not previous.votes_have_changed
+    if whole and ballots.digest(earlier, names) == previous.digest:
+        return
     for snapshot in arena.snapshots.all():
         changed = ballots.digest(ballots.among(frame, snapshot.vote_gaps), names) != snapshot.digest
         if changed != snapshot.votes_have_changed:
             arena.snapshots.filter(pk=snapshot.pk).update(votes_have_changed=changed)
+
+
+def prune(arena: Arena) -> None:
+    """Deletes the snapshots that have been replaced, unless someone has their address."""
+    ids = arena.snapshots.values_list("pk", flat=True)
+    newest, complete = list(ids[:SPARE]), list(ids.filter(complete=True)[:2])
+    # A worker may be completing any that is newer than the last complete one.
+    passed = Q(pk__lt=max(complete, default=0)) | Q(created__lt=timezone.now() - LONGEST_COMPLETION)
+    arena.snapshots.filter(passed, kept=False).exclude(pk__in=newest + complete).only("pk").delete()

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from arena.battles.models import Answer, Battle, Feedback, Revision
 from arena.catalog.models import Arena
+from arena.leaderboards.models import Snapshot
 
 # A published board would tell a voter whom they have just met, by whose count went up. So it waits with a vote
 # until its voter has finished the prompt, but no longer than this, since many voters never do.
@@ -53,3 +54,9 @@ def is_stale(arena: Arena) -> bool:
     if made_from is None:
         return arena.votes.visible().exists() or calls(arena).exists()
     return bool(made_from != inputs_of(arena))
+
+
+def incomplete() -> QuerySet[Snapshot]:
+    """The snapshots that still need their other views: each arena's newest, and those that are kept."""
+    newest = Snapshot.objects.order_by().values("arena").annotate(last=Max("pk")).values("last")
+    return Snapshot.objects.filter(Q(kept=True) | Q(pk__in=newest), complete=False)

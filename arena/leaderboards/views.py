@@ -1,15 +1,183 @@
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.cache import patch_cache_control
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from arena.accounts.staff import staff_only
 from arena.catalog.models import Arena
-from arena.leaderboards import snapshots
+from arena.leaderboards import snapshots, tasks
+from arena.leaderboards.forms import LimitsForm
+from arena.leaderboards.models import Snapshot
+from arena.leaderboards.pages import checks, contestant, decision, guardrails, matrix, plots, ranking
+from arena.leaderboards.pages.reading import Reading
 
 
-def leaderboard(request: HttpRequest, slug: str, id: int | None = None) -> HttpResponse:
+class Tab(NamedTuple):
+    title: str
+    # Empty while the parts that it needs are missing.
+    context: Callable[[Reading], dict[str, Any]]
+
+
+# Each has a template of its name.
+TABS = {
+    "ranking": Tab("Ranking", ranking.context),
+    "decision": Tab("Decision", decision.context),
+    "guardrails": Tab("Guardrails", guardrails.context),
+    "head-to-head": Tab("Head to head", matrix.context),
+    "prediction": Tab("Prediction", checks.prediction),
+    "trust": Tab("Can I trust it?", checks.trust),
+}
+
+
+@require_safe
+@never_cache
+def tab_page(request: HttpRequest, slug: str, id: int | None = None, tab: str = "ranking") -> HttpResponse:
+    arena = get_object_or_404(Arena, slug=slug)
+    if tab not in TABS:
+        raise Http404
+    if not arena.shows_board_to(request.user):
+        return render(request, "leaderboards/private.html", {"arena": arena}, status=403)
+    # First, so that a snapshot that arrives while the page is made still counts as news.
+    context = {"version": version_of(request, arena), "tabs": TABS, "tab": tab, "tab_title": TABS[tab].title}
+    reading = read(request, arena, id, detailed=tab != "ranking")
+    page = TABS[tab].context(reading) if reading else {}
+    return render(
+        request, f"leaderboards/{tab if page else 'page'}.html", context | frame(arena, reading) | page
+    )
+
+
+@require_safe
+@never_cache
+def contestant_page(
+    request: HttpRequest, slug: str, contestant_id: int, id: int | None = None
+) -> HttpResponse:
     arena = get_object_or_404(Arena, slug=slug)
     if not arena.shows_board_to(request.user):
+        return render(request, "leaderboards/private.html", {"arena": arena}, status=403)
+    context = {"version": version_of(request, arena)}
+    if (reading := read(request, arena, id, detailed=True)) is None:
         raise Http404
+    if not request.user.is_staff and contestant_id in reading.snapshot.unlisted:
+        raise Http404
+    visible = arena.contestants.all() if request.user.is_staff else arena.contestants.filter(listed=True)
+    page = contestant.context(reading, get_object_or_404(visible, pk=contestant_id))
+    return render(request, "leaderboards/contestant.html", context | frame(arena, reading) | page)
+
+
+def read(request: HttpRequest, arena: Arena, id: int | None, *, detailed: bool) -> Reading | None:
     shown = snapshots.shown_to(arena, request.user)
-    snapshot = get_object_or_404(shown, pk=id) if id else shown.first()
-    board = snapshots.board_for(snapshot, request.user) if snapshot else None
-    return render(request, "leaderboards/ranking.html", {"arena": arena, "board": board})
+    if id is not None:
+        snapshot = get_object_or_404(shown, pk=id)
+        keep(snapshot)
+        return Reading(request, arena, snapshot, permanent=True)
+    newest = (shown.filter(complete=True).first() if detailed else None) or shown.first()
+    return Reading(request, arena, newest, permanent=False) if newest else None
+
+
+def keep(snapshot: Snapshot) -> None:
+    if not snapshot.kept:
+        snapshots.keep(snapshot)
+        tasks.complete_snapshots()
+
+
+def frame(arena: Arena, reading: Reading | None) -> dict[str, Any]:
+    if reading is None:
+        return {"arena": arena, "is_fitting": arena.votes.counted().exists()}
+    return {"arena": arena, "reading": reading, "snapshot": reading.snapshot, "board": reading.board}
+
+
+def open_arena(request: HttpRequest, slug: str) -> Arena:
+    arena = get_object_or_404(Arena, slug=slug)
+    if not arena.shows_board_to(request.user):
+        raise PermissionDenied
+    return arena
+
+
+def named(request: HttpRequest, slug: str, id: int) -> Reading:
+    arena = open_arena(request, slug)
+    snapshot = get_object_or_404(snapshots.shown_to(arena, request.user), pk=id)
+    return Reading(request, arena, snapshot, permanent=True)
+
+
+@require_safe
+@never_cache
+def version(request: HttpRequest, slug: str) -> HttpResponse:
+    """An open page asks for this every second, and fetches itself again when it changes."""
+    return HttpResponse(version_of(request, open_arena(request, slug)), content_type="text/plain")
+
+
+def version_of(request: HttpRequest, arena: Arena) -> str:
+    ids = snapshots.shown_to(arena, request.user).values_list("pk", flat=True)
+    return f"{ids.first()} {ids.filter(complete=True).first()} {ids.filter(complete=True).count()}"
+
+
+@require_POST
+def permanent_link(request: HttpRequest, slug: str, id: int) -> HttpResponse:
+    """A button and not a link: an address on the live page would have to be kept for every vote."""
+    shown = snapshots.shown_to(open_arena(request, slug), request.user)
+    if (snapshot := shown.filter(pk=id).first()) is None:
+        if (snapshot := shown.first()) is None:
+            raise Http404
+        messages.info(request, "Votes have come in since, so this is the newest board.")
+    keep(snapshot)
+    return redirect(snapshot)
+
+
+@require_safe
+@never_cache
+def download(request: HttpRequest, slug: str, id: int, ending: str) -> HttpResponse:
+    reading = named(request, slug, id)
+    snapshot = reading.snapshot
+    keep(snapshot)
+    response: HttpResponse
+    if ending == "json":
+        facts = ("id", "created", "digest", "options", "library_version", "votes_have_changed")
+        response = JsonResponse(
+            reading.board | {"snapshot": {name: getattr(snapshot, name) for name in facts}}
+        )
+    else:
+        response = HttpResponse(as_csv(reading.board["models"]), content_type="text/csv; charset=utf-8")
+    response["Content-Disposition"] = f'attachment; filename="{slug}-snapshot-{id}.{ending}"'
+    return response
+
+
+def as_csv(models: list[dict[str, Any]]) -> str:
+    import polars as pl
+
+    from ratings.reading.formulas import defuse
+
+    if not models:
+        return ""
+    table = pl.DataFrame(models, infer_schema_length=None).drop("details")
+    return table.with_columns(defuse(pl.col("model"))).write_csv(quote_style="non_numeric")
+
+
+@require_safe
+def plot(request: HttpRequest, slug: str, id: int, name: str) -> HttpResponse:
+    if (drawing := plots.svg(named(request, slug, id), name)) is None:
+        raise Http404
+    response = HttpResponse(drawing, content_type="image/svg+xml")
+    # Matplotlib writes style attributes, which is why a plot is a file of its own and not part of its page.
+    response["Content-Security-Policy"] = "default-src 'none'; style-src 'unsafe-inline'; sandbox"
+    patch_cache_control(response, private=True, max_age=60)
+    return response
+
+
+@require_POST
+@staff_only
+def set_limits(request: HttpRequest, slug: str) -> HttpResponse:
+    arena = get_object_or_404(Arena, slug=slug)
+    form = LimitsForm(arena, request.POST)
+    if form.is_valid():
+        form.save()
+    else:
+        for field in form:
+            for error in field.errors:
+                messages.error(request, f"The limits were not changed. {field.label}: {error}")
+    return redirect("leaderboard", slug, "decision")

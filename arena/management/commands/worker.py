@@ -14,4 +14,4 @@ class Command(SiteCommand):
         for sweep in queues.sweeps:
             sweep()
         queues.slow.create_consumer(workers=2, periodic=False, max_delay=1).start()
-        queues.quick.create_consumer(workers=2, max_delay=0.25, shutdown_timeout=5).run()
+        queues.quick.create_consumer(workers=4, max_delay=0.25, shutdown_timeout=5).run()

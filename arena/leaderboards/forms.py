@@ -1,0 +1,34 @@
+from typing import Any
+
+from django import forms
+from django.db import transaction
+
+from arena.catalog.models import Arena
+from arena.leaderboards.measures import MEASURES
+
+
+class LimitsForm(forms.Form):
+    """A field for each measure. An empty one sets no limit."""
+
+    def __init__(self, arena: Arena, data: Any = None) -> None:
+        super().__init__(data)
+        self.arena = arena
+        limits = dict(arena.limits.values_list("measure", "bound"))
+        for key, measure in MEASURES.items():
+            self.fields[key] = forms.FloatField(
+                label=f"{measure.heading} ({measure.unit})",
+                required=False,
+                min_value=0,
+                max_value=100 if measure.unit == "%" else None,
+                initial=f"{limits[key] * measure.scale:.12g}" if key in limits else None,
+            )
+
+    @transaction.atomic
+    def save(self) -> None:
+        for key, bound in self.cleaned_data.items():
+            if bound is None:
+                self.arena.limits.filter(measure=key).delete()
+            else:
+                self.arena.limits.update_or_create(
+                    measure=key, defaults={"bound": bound / MEASURES[key].scale}
+                )

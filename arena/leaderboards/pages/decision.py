@@ -1,0 +1,72 @@
+"""The best contestant within the admin's limits, and why each other one is out."""
+
+from typing import TYPE_CHECKING, Any
+
+from arena.leaderboards.forms import LimitsForm
+from arena.leaderboards.measures import MEASURES
+from arena.leaderboards.pages.guardrails import trade_off
+from arena.leaderboards.pages.reading import Reading
+
+if TYPE_CHECKING:
+    from ratings.choice import Bound, Candidate
+
+PLOTTED = ("cost", "latency_p95")
+
+
+def context(reading: Reading) -> dict[str, Any]:
+    from ratings.choice import Bound, screen
+    from ratings.figures import Figure
+
+    if (figures := reading.part("guardrails")) is None or not reading.board["models"]:
+        return {}
+    limits = dict(reading.arena.limits.values_list("measure", "bound"))
+    bounds = [Bound(key, limits[key], measure.at_least) for key, measure in MEASURES.items() if key in limits]
+    # Ratings from groups that never met cannot be compared.
+    models = [model for model in reading.board["models"] if model["group"] == 1]
+    own = {x["model"]: {key: Figure(**y) for key, y in figures.get(x["model"], {}).items()} for x in models}
+    candidates = screen(own, bounds)
+    eligible = [place for place, candidate in enumerate(candidates) if candidate.eligible]
+    ahead = reading.part("ahead") or []
+    best = eligible[0] if eligible else None
+    rows = []
+    for place, (model, candidate) in enumerate(zip(models, candidates, strict=True)):
+        row = {
+            "link": reading.link(candidate.model),
+            "eligible": candidate.eligible,
+            "chosen": place == best,
+            "broken": bool(candidate.broken),
+            "reasons": reasons(candidate, figures.get(candidate.model, {})),
+            "behind": ahead[best][place] if best is not None and best < place < len(ahead) else None,
+        }
+        rows.append(model | row)
+    return {
+        "rows": rows,
+        "choice": rows[eligible[0]] if eligible else None,
+        "runner_up": rows[eligible[1]] if len(eligible) > 1 else None,
+        "limits": [in_words(bound) for bound in bounds],
+        "apart": len(reading.board["models"]) - len(models),
+        "trade_off": "" if bounds else trade_off(reading, figures),
+        "plots": [
+            {"title": MEASURES[key].title, "address": reading.plot(f"frontier-{key}")}
+            for key in PLOTTED
+            if any(key in known for known in own.values())
+        ],
+        "form": LimitsForm(reading.arena),
+    }
+
+
+def in_words(bound: "Bound") -> str:
+    measure = MEASURES[bound.measure]
+    return f"{measure.title} {'at least' if bound.at_least else 'at most'} {measure.show(bound.limit)}"
+
+
+def reasons(candidate: "Candidate", figures: dict[str, Any]) -> list[str]:
+    said = []
+    for bound in (*candidate.broken, *(candidate.doubtful if candidate.eligible else ())):
+        measure = MEASURES[bound.measure]
+        value, limit = measure.show(figures[bound.measure]["value"]), measure.show(bound.limit)
+        if bound in candidate.broken:
+            said.append(f"Its {measure.title} is {value}, {'under' if bound.at_least else 'over'} {limit}.")
+        else:
+            said.append(f"Its {measure.title} is {value}, but too few cases show that it keeps to {limit}.")
+    return said + [f"Its {MEASURES[bound.measure].title} is unknown." for bound in candidate.unknown]

@@ -1,0 +1,47 @@
+"""The subsets of the votes that get a board of their own."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from hashlib import sha256
+from typing import NamedTuple
+
+import polars as pl
+
+from ratings import Votes
+from ratings.shortlist import votes_in
+
+MOST = {"category": 16, "language": 8}
+WINDOWS = {1: "The last day", 7: "The last 7 days", 30: "The last 30 days"}
+
+
+class Slice(NamedTuple):
+    key: str
+    kind: str
+    label: str
+    votes: Votes
+
+
+def slices(votes: Votes) -> Iterator[Slice]:
+    """None that is empty, or the same as the whole."""
+    for kind, label, condition in conditions(votes):
+        rows = votes.frame.filter(condition)
+        if 0 < rows.height < votes.frame.height:
+            # Labels are anyone's text, and this goes into addresses.
+            key = f"{kind.lower()}-{sha256(label.encode()).hexdigest()[:8]}"
+            yield Slice(key, kind, label, votes_in(rows))
+
+
+def conditions(votes: Votes) -> Iterator[tuple[str, str, pl.Expr]]:
+    frame = votes.frame
+    for column, most in MOST.items():
+        if column in frame.columns:
+            sizes = frame[column].drop_nulls().value_counts().sort("count", column, descending=[True, False])
+            for label in sizes[column].head(most):
+                yield column.capitalize(), label, pl.col(column) == label
+    if "turn" in frame.columns:
+        yield "Turns", "Single turn", pl.col("turn") == 1
+        yield "Turns", "Several turns", pl.col("turn") > 1
+    if votes.timed:
+        # Counted back from the newest vote, so that a snapshot's windows do not depend on when it is read.
+        for days, label in WINDOWS.items():
+            yield "Time", f"{label} of voting", pl.col("time") > pl.col("time").max() - timedelta(days=days)

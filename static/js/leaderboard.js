@@ -1,0 +1,94 @@
+// Sorting, searching, and following the votes without a reload.
+
+const POLL_MILLISECONDS = 750;
+const board = () => document.getElementById("board");
+// By the id of its table, so that an order outlives an update.
+const orders = new Map();
+
+function sort(table, { column, descending }) {
+  const headings = [...table.tHead.rows[0].cells];
+  headings.forEach((heading) => heading.removeAttribute("aria-sort"));
+  headings[column].setAttribute("aria-sort", descending ? "descending" : "ascending");
+  const rows = [...table.tBodies[0].rows].sort((one, other) => {
+    const [a, b] = [one.cells[column], other.cells[column]];
+    const sign = descending ? -1 : 1;
+    if (!("value" in a.dataset)) return sign * a.textContent.localeCompare(b.textContent, "en", { numeric: true });
+    // What is unknown goes last, either way.
+    return !a.dataset.value - !b.dataset.value || sign * (a.dataset.value - b.dataset.value);
+  });
+  table.tBodies[0].append(...rows);
+}
+
+function search() {
+  const box = document.getElementById("search");
+  if (!box) return;
+  const rows = [...document.querySelectorAll("tr[data-model]")];
+  for (const row of rows) row.hidden = !row.dataset.model.toLowerCase().includes(box.value.trim().toLowerCase());
+  document.getElementById("no-match").hidden = rows.some((row) => !row.hidden);
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-sortable] thead button");
+  if (!button) return;
+  const [heading, table] = [button.closest("th"), button.closest("table")];
+  const was = heading.getAttribute("aria-sort");
+  const descending = was ? was === "ascending" : "descending" in button.dataset;
+  orders.set(table.id, { column: heading.cellIndex, descending });
+  sort(table, orders.get(table.id));
+});
+
+document.addEventListener("input", ({ target }) => target.id === "search" && search());
+
+document.addEventListener("change", ({ target }) => {
+  if (!target.closest("[data-slices]")) return;
+  history.replaceState(null, "", target.value ? `?view=${target.value}` : location.pathname);
+  update();
+});
+
+function showCurrentTab() {
+  const tab = board().querySelector(".tabs [aria-current]");
+  if (tab) tab.parentElement.scrollLeft = tab.offsetLeft - (tab.parentElement.clientWidth - tab.clientWidth) / 2;
+}
+
+// Keeps what the reader has done: order, search, open details, scrolling and focus.
+async function update() {
+  const address = location.href;
+  const html = await (await fetch(address)).text();
+  const fresh = new DOMParser().parseFromString(html, "text/html").getElementById("board");
+  if (!fresh || address !== location.href) return;
+  const focused = document.activeElement;
+  const focusedHeading = focused.closest("[data-sortable] thead th");
+  const states = [...board().querySelectorAll("details[id], .scrolls[id]")].map(
+    ({ id, open, scrollLeft, scrollTop }) => ({ id, open, scrollLeft, scrollTop }),
+  );
+  // These move over as they are, with what has been typed into them.
+  const typedInto = [...board().querySelectorAll("#search, #limits")];
+  board().replaceWith(fresh);
+  for (const element of typedInto) document.getElementById(element.id)?.replaceWith(element);
+  for (const state of states) Object.assign(document.getElementById(state.id) ?? {}, state);
+  for (const table of fresh.querySelectorAll("[data-sortable]")) if (orders.has(table.id)) sort(table, orders.get(table.id));
+  search();
+  showCurrentTab();
+  const heading = focusedHeading && document.getElementById(focusedHeading.closest("table").id)?.rows[0].cells[focusedHeading.cellIndex];
+  const link = focused.matches("a") && fresh.querySelector(`a[href="${CSS.escape(focused.getAttribute("href"))}"]`);
+  const successor = focused.isConnected ? focused : heading?.firstElementChild || link || document.getElementById(focused.id);
+  successor?.focus({ preventScroll: true });
+}
+
+async function follow() {
+  while (board().dataset.version) {
+    await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
+    // An update would close a list that the reader is choosing from.
+    if (document.hidden || (CSS.supports("selector(:open)") && document.querySelector("select:open"))) continue;
+    try {
+      const response = await fetch(board().dataset.versionAt);
+      if (response.ok && (await response.text()) !== board().dataset.version) await update();
+    } catch {
+      // The site is out of reach. The last board stays up, and the next round tries again.
+    }
+  }
+}
+
+search();
+showCurrentTab();
+follow();
