@@ -5,6 +5,7 @@ from ratings.diagnostics import Diagnosis, diagnose
 from ratings.errors import RatingsError
 from ratings.evaluation import Evaluation, evaluate
 from ratings.methods import METHODS
+from ratings.pairing import pair_probabilities
 from ratings.ranking import rank
 from ratings.reading import read
 from ratings.simulation import Simulation, simulate
@@ -22,6 +23,7 @@ __all__ = [
     "Votes",
     "diagnose",
     "evaluate",
+    "pair_probabilities",
     "rank",
     "read",
     "simulate",
