@@ -97,7 +97,7 @@ def numbers(table: pl.DataFrame, name: str, origin: Origin) -> pl.Series:
 
 def whole_numbers(table: pl.DataFrame, name: str, origin: Origin) -> pl.Series:
     parsed = numbers(table, name, origin)
-    bad = (parsed < 0) | (parsed > 10**12)
+    bad = ~parsed.cast(pl.Float64).is_between(0, 1e12)
     if parsed.dtype.is_float():
         # 1.000 is one in London and a thousand in Berlin.
         bad |= parsed != parsed.floor()
