@@ -7,11 +7,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import polars as pl
 
+from ratings.pairs import BLOCK
 from ratings.scale import Floats, Integers
 from ratings.votes import Votes
 
 KINDS = ("voter", "prompt")
-BLOCK = 1 << 15  # rows at a time, so that the work stays in the cache
 # Deviations from the average of G equal clumps understate their variance by (G − 1) / G. Where one holds
 # nearly all votes, the correction is unbounded noise; with a limit, the answer tends to that clump's own.
 MOST_CORRECTION = 4.0
@@ -38,16 +38,8 @@ class Clumps:
         known = labels.select(pl.all_horizontal(pl.all().is_not_null())).to_series().arg_true().to_numpy()
         if not len(known):
             return cls(known, known)
-        hashes = labels.hash_rows().to_numpy()[known]
-        order = np.argsort(hashes)
-        starts = _starts(hashes[order])
-        del hashes
-        rows = known[order]
-        del order
         # Sorting by each clump's first row, then by row, leaves no trace of the labels, not even in rounding.
-        key = np.repeat(
-            np.minimum.reduceat(rows, starts).astype(np.uint64), np.diff(starts, append=len(rows))
-        )
+        rows, key = _first_rows(labels if len(known) == labels.height else labels[known], known)
         key <<= 32
         key |= rows
         key.sort()
@@ -66,6 +58,24 @@ class Clumps:
             ends = self.ends[first:last]
             yield self.rows[start : ends[-1]], np.repeat(np.arange(len(ends)), np.diff(ends, prepend=start))
             first, start = last, ends[-1]
+
+
+def _first_rows(labels: pl.DataFrame, rows: Integers) -> tuple[Integers, Integers]:
+    """The rows in any order, and for each the first row with the same labels."""
+    column = labels.to_series().to_physical()
+    coded = labels.width == 1 and column.dtype.is_integer()
+    low, high = (column.min(), column.max()) if coded else (None, None)
+    if isinstance(low, int) and isinstance(high, int) and low >= 0 and high < 2 * len(rows):
+        codes = column.cast(pl.UInt32).to_numpy()
+        first = np.full(high + 1, rows[-1])
+        np.minimum.at(first, codes, rows)
+        return rows, first[codes].astype(np.uint64)
+    hashes = labels.hash_rows().to_numpy()
+    order = np.argsort(hashes)
+    starts, rows = _starts(hashes[order]), rows[order]
+    del hashes, order
+    first = np.minimum.reduceat(rows, starts).astype(np.uint64)
+    return rows, np.repeat(first, np.diff(starts, append=len(rows)))
 
 
 def _starts(ordered: Integers) -> Integers:

@@ -144,7 +144,7 @@ def evaluate(
     predicted = {name: np.hstack([fold[name] for fold in predictions]) for name in titles}
     scored = {name: scores(name, titles[name], pairs, *predicted[name]) for name in titles}
     ranked = sorted(kinds, key=lambda name: scored[name].cross_entropy)
-    differences = _differences(tested, {name: predicted[name][0] for name in (*ranked, *BASELINES)})
+    differences, clumps = _differences(tested, {name: predicted[name][0] for name in (*ranked, *BASELINES)})
     split = split if test is None else "given"
     return Evaluation(
         split=split,
@@ -156,7 +156,7 @@ def evaluate(
         best=ranked[0],
         differences=differences,
         verdict=_verdict(differences, titles),
-        notes=tuple(_notes(source, split, unseen)),
+        notes=tuple(_notes(source, split, unseen, clumps)),
     )
 
 
@@ -230,8 +230,10 @@ def _predict(kinds: dict[str, type[Fit]], options: Options, train: Votes, test: 
     }
 
 
-def _differences(tested: Sequence[Votes], chances: dict[str, Floats]) -> tuple[Difference, ...]:
-    """Paired intervals against the first predictor, allowing for clumps of voters and prompts."""
+def _differences(
+    tested: Sequence[Votes], chances: dict[str, Floats]
+) -> tuple[tuple[Difference, ...], list[str]]:
+    """Paired intervals against the first predictor, and the clumps that they allow for."""
     from scipy.special import stdtrit
 
     best, *others = chances
@@ -253,12 +255,14 @@ def _differences(tested: Sequence[Votes], chances: dict[str, Floats]) -> tuple[D
 
     level = (1 + CONFIDENCE) / 2
     squared_reach = stdtrit(len(cell) - 1, level) ** 2 * (gaps**2 @ share) / (len(cell) - 1)
-    for _, excess in excess_by_kind(votes, terms, len(others)).values():
+    clumps = []
+    for kind, (number, excess) in excess_by_kind(votes, terms, len(others)).items():
+        clumps.append(counted(number, kind))
         squared_reach += stdtrit(excess.freedom, level) ** 2 * excess.variance / len(cell) ** 2
     return tuple(
         Difference(name, best, gap, gap - reach, gap + reach, abs(gap) > reach + 1e-12)
         for name, gap, reach in zip(others, mean.tolist(), np.sqrt(squared_reach).tolist(), strict=True)
-    )
+    ), clumps
 
 
 def _verdict(differences: Sequence[Difference], titles: dict[str, str]) -> str:
@@ -277,7 +281,7 @@ def _verdict(differences: Sequence[Difference], titles: dict[str, str]) -> str:
     return " ".join(sentences)
 
 
-def _notes(votes: Votes, split: str, unseen: int) -> list[str]:
+def _notes(votes: Votes, split: str, unseen: int, clumps: Sequence[str]) -> list[str]:
     notes = left_out_notes(votes)
     if split == "time" and not votes.timed:
         notes.append(
@@ -285,6 +289,8 @@ def _notes(votes: Votes, split: str, unseen: int) -> list[str]:
             if votes.ordered
             else "Counts have no order, so a random fifth of the votes was held out."
         )
+    if clumps:
+        notes.append(f"The intervals allow for the held-out votes coming from {listed(clumps)}.")
     if unseen:
         notes.append(
             f"Not scored: {counted(unseen, 'held-out vote')} on models that training did not connect."

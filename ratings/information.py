@@ -72,8 +72,9 @@ class Sparse(Information):
 
         pairs = self.pairs
         links = sparse.coo_array((self.curvature.by_pair, (pairs.a, pairs.b)), shape=(pairs.models,) * 2)
-        blocks = [[sparse.diags_array(self.own) - links - links.T, self.cross.T], [self.cross, self.corner]]
-        matrix = sparse.block_array([[sparse.coo_array(block) for block in row] for row in blocks]).tocsr()
+        cross, corner = sparse.coo_array(self.cross), sparse.coo_array(self.corner)
+        among_models = sparse.coo_array(sparse.diags_array(self.own) - links - links.T)
+        matrix = sparse.block_array([[among_models, cross.T], [cross, corner]]).tocsr()
         scaling = sparse.diags_array(1 / matrix.diagonal())
         columns: Floats = np.array(right.reshape(len(right), -1).T)
         for index in range(len(columns)):

@@ -9,6 +9,7 @@ from ratings.scale import Floats, Integers
 
 # Up to this many possible keys, a table with a slot for each is quicker than sorting.
 DIRECT_KEYS = 1 << 22
+BLOCK = 1 << 15  # rows at a time, so that the work stays in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,20 +22,17 @@ class Pairs:
     @classmethod
     def tally(cls, models: int, a: Integers, b: Integers, outcome: Integers, count: Floats | None) -> "Pairs":
         """Count the outcomes of each ordered pair."""
-        direct = 4 * models**2 <= DIRECT_KEYS
-        key: Integers = a.astype(np.int32 if direct else np.int64)
-        key *= models
-        key += b
-        if direct:
-            key *= 4
-            key += outcome
-            table = np.bincount(key, count, 4 * models**2).reshape(-1, 4)
-            met = np.flatnonzero(table.any(axis=1))
-            table = table[met]
-        else:
-            met, index = np.unique(key, return_inverse=True)
+        if 4 * models**2 > DIRECT_KEYS:
+            met, index = np.unique(a.astype(np.int64) * models + b, return_inverse=True)
             table = np.bincount(index * 4 + outcome, count, 4 * len(met)).reshape(-1, 4)
-        return cls(models, met // models, met % models, table.astype(float))
+            return cls(models, met // models, met % models, table.astype(float))
+        counts = np.zeros(4 * models**2)
+        for start in range(0, len(a), BLOCK):
+            rows = slice(start, start + BLOCK)
+            key = (a[rows].astype(np.int32) * models + b[rows]) * 4 + outcome[rows]
+            np.add.at(counts, key, 1.0 if count is None else count[rows])
+        met = np.flatnonzero(counts.reshape(-1, 4).any(axis=1))
+        return cls(models, met // models, met % models, counts.reshape(-1, 4)[met])
 
     def without_sides(self) -> "Pairs":
         """Each pair once, whichever model was on the left, with a < b."""

@@ -30,13 +30,22 @@ def board_report(board: Board, diagnosis: Diagnosis) -> str:
         )
     ]
     if len(board.models) <= MOST_IN_MATRIX:
-        figures.append(_figure("Head to head, as predicted", plots.svg(plots.win_matrix(data))))
+        figures.append(
+            _figure(
+                f"Head to head, as predicted (the top {min(len(board.models), plots.MOST_IN_MATRIX)})",
+                plots.svg(plots.win_matrix(data)),
+            )
+        )
     return _page("Leaderboard", [_section(board), *figures, "<h2>Can I trust it?</h2>", _section(diagnosis)])
 
 
 def evaluation_report(evaluation: Evaluation) -> str:
     figure = _figure("Calibration: the nearer the diagonal, the better", plots.svg(evaluation.plot()))
     return _page("Which method predicts best?", [_section(evaluation), figure])
+
+
+def plain_report(title: str, result: Result) -> str:
+    return _page(title, [_section(result)])
 
 
 def _section(result: Result) -> str:

@@ -34,10 +34,11 @@ def test_llmfao_replicates_between_halves_of_its_prompts(real_data):
     assert replication(votes, 10, hide=("voter", "prompt")) < 0.75
 
 
-def test_pseudonyms_change_no_digit():
+@pytest.mark.parametrize("kind", [pl.UInt8, pl.Float32, pl.String, pl.Categorical])
+def test_pseudonyms_of_any_type_change_no_digit(kind):
     votes = ratings.simulate(**WORLDS["team"]).votes.frame
     votes = votes.with_columns(voter=pl.when(pl.col("voter") > 0).then("voter"))
-    renamed = votes.with_columns(pl.col("voter", "prompt").mul(-7).cast(pl.String) + "x")
+    renamed = votes.with_columns((pl.col("voter", "prompt") * -7 + 250).cast(pl.String).cast(kind))
     assert np.array_equal(ratings.rank(renamed).draws, ratings.rank(votes).draws)
 
 
@@ -98,7 +99,7 @@ def test_rank_ranges_separate_clear_gaps_only(most_pairwise, monkeypatch):
 
 def test_rank_ranges_hold_jointly_where_all_models_are_equal():
     equals = dict.fromkeys("abcdefgh", 1000.0)
-    boards = (ratings.rank(ratings.simulate(equals, 2000, seed=seed).votes) for seed in range(200))
+    boards = (ratings.rank(ratings.simulate(equals, 2000, seed=n).votes, seed=n) for n in range(600))
     assert np.mean([all(x.rank_low == 1 for x in board.models) for board in boards]) >= 0.93
 
 
