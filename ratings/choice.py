@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from ratings.figures import Figure
 
+FEWEST_CASES = 20
+
 
 @dataclass(frozen=True)
 class Bound:
@@ -21,7 +23,7 @@ class Candidate:
     model: str
     broken: tuple[Bound, ...]
     unknown: tuple[Bound, ...]  # what is not known to be within a limit is not taken to be
-    doubtful: tuple[Bound, ...]  # kept, but the figure's interval reaches past the limit
+    doubtful: tuple[Bound, ...]  # kept, but by few cases, or with an interval that reaches past the limit
 
     @property
     def eligible(self) -> bool:
@@ -29,7 +31,7 @@ class Candidate:
 
 
 def screen(figures: Mapping[str, Mapping[str, Figure]], bounds: Sequence[Bound]) -> list[Candidate]:
-    """In the order of `figures`. Give the best model first, and the first eligible candidate is the choice."""
+    """In the order of `figures`. With the best model first, the first that is eligible is the choice."""
     candidates = []
     for model, own in figures.items():
         broken, unknown, doubtful = [], [], []
@@ -38,7 +40,9 @@ def screen(figures: Mapping[str, Mapping[str, Figure]], bounds: Sequence[Bound])
                 unknown.append(bound)
             elif not bound.allows(figure.value):
                 broken.append(bound)
-            elif not all(end is None or bound.allows(end) for end in (figure.low, figure.high)):
+            elif figure.cases < FEWEST_CASES or not all(
+                end is None or bound.allows(end) for end in (figure.low, figure.high)
+            ):
                 doubtful.append(bound)
         candidates.append(Candidate(model, tuple(broken), tuple(unknown), tuple(doubtful)))
     return candidates

@@ -31,7 +31,7 @@ def rate(hits: int, cases: int) -> Figure | None:
 
 
 def percentile(values: ArrayLike, percent: float) -> Figure | None:
-    """The smallest of the values that at least this share of them do not exceed. NaN is unknown, and left out."""
+    """The smallest of the values that at least this share of them do not exceed. NaN is left out."""
     known = np.asarray(values, float)
     known = known[~np.isnan(known)]
     if not len(known):

@@ -20,7 +20,7 @@ def records(board: Board) -> list[list[Any]]:
 
 
 def chances_ahead(board: Board) -> list[list[float]]:
-    """For the leading models of the largest group, the share of rounds in which the row is rated above the column."""
+    """For the top of the largest group, the share of rounds in which the row is rated above the column."""
     size = min(sum(standing.group == 1 for standing in board.models), MOST_IN_MATRIX)
     draws = board.draws[:, :size]
     return [(draws[:, [row]] > draws).mean(axis=0).round(2).tolist() for row in range(size)]

@@ -1,6 +1,7 @@
 """Who gains and who loses when length and formatting are held equal."""
 
 from dataclasses import dataclass
+from statistics import median
 
 from ratings.board import Board
 from ratings.results import listed
@@ -30,10 +31,12 @@ def movers(raw: Board, controlled: Board) -> Movers:
         x.low is not None and x.high is not None and x.low * x.high > 0 for x in controlled.controls
     )
     moves = []
+    # Ratings keep their average, so when one model falls all others rise a little. That is no move of theirs.
+    usual = median(held.rating - raw[held.model].rating for held in controlled.models)
     for held in controlled.models:
         was = raw[held.model]
         points, reach = held.rating - was.rating, (held.high or held.rating) - held.rating
-        notable = matters and abs(points) > max(reach, NEGLIGIBLE)
+        notable = matters and min(abs(points), abs(points - usual)) > max(reach, NEGLIGIBLE)
         moves.append(Move(held.model, was.rating, was.rank, points, was.rank - held.rank, notable))
     largest = sorted((move for move in moves if move.notable), key=lambda move: -abs(move.points))
     if not largest:

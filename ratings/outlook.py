@@ -19,7 +19,7 @@ ROUNDS, HALVINGS = 300, 7
 
 @dataclass(frozen=True)
 class Outlook:
-    """`more` holds "votes", and "voters" or "prompts" where votes alone will not do. It assumes that the gaps stay."""
+    """`more` holds "votes", and "voters" or "prompts" where votes alone will not do."""
 
     settled: bool
     sentence: str

@@ -20,7 +20,7 @@ def votes_in(rows: pl.DataFrame) -> Votes:
 
 
 def without(board: Board, hidden: Collection[str]) -> Board | None:
-    """The same ratings and intervals, with no row, rank or sentence for `hidden`. None if no model is left."""
+    """The same ratings and intervals, with no row, rank or sentence for `hidden`. None if none is left."""
     kept = [index for index, standing in enumerate(board.models) if standing.model not in hidden]
     if len(kept) in (0, len(board.models)):
         return board if kept else None

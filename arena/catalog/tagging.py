@@ -1,4 +1,4 @@
-"""A prompt's category and language, told on this machine in about a millisecond. What is unclear stays empty."""
+"""A prompt's category and language, told locally. What is unclear stays empty."""
 
 import re
 from functools import cache
@@ -13,17 +13,19 @@ LANGUAGES = {code: info["name"] for code, info in LANG_INFO.items() if "name" in
 
 # The first that matches wins. Code and sums are found in any language, the words in English alone.
 CATEGORIES = {
-    "Coding": r"```|\b(def|fn|func|function) \w+\(|#include\b|\bSELECT\b.{1,200}\bFROM \w+ (WHERE|JOIN)\b|\bc\+\+|\bc#"
+    "Coding": r"```|\b(def|fn|func|function) \w+\(|#include\b|\bSELECT\b.{1,200}\bFROM \w+ (WHERE|JOIN)\b"
+    r"|\bc\+\+|\bc#|\bin (rust|java|ruby|swift)\b"
     r"|\b(python|javascript|typescript|golang|kotlin|php|sql|html|css|regex|bash|powershell|git|docker|json|api"
     r"|debug|refactor|traceback|stack trace|compiler?|algorithm|unit tests?|source code|programming)\b"
-    r"|\b(write|fix|review|implement)\b.{0,40}\b(code|function|program|class)\b|\bin (rust|java|ruby|swift)\b",
+    r"|\b(write|fix|review|implement)\b.{0,40}\b(code|function|program|class)\b",
     "Maths": r"\d ?[+*×÷^] ?\d|\d [-/] \d|\d ?[xyz] ?[-+=^]|\\(frac|int|sum|sqrt)\b"
     r"|\b(calculate|equations?|integral|derivative|probability|theorem|prove that|square root|prime numbers?"
     r"|integers?|triangle|remainder|inequality|solve for)\b",
     "Translation": r"\b(translate|how do (you|i) say)\b",
     "Summarising": r"\b(summari[sz]e|summary|tl;?dr|key points|extract)\b",
     "Role play": r"\b(role-?play|pretend|act as|imagine (that )?you|you are an?|persona|embody)\b",
-    "Writing": r"\b(write|draft|compose|craft|rewrite|rephrase|proofread)\b|\b(poem|haiku|essay|limerick|joke|slogan)\b",
+    "Writing": r"\b(write|draft|compose|craft|rewrite|rephrase|proofread)\b"
+    r"|\b(poem|haiku|essay|limerick|joke|slogan)\b",
     "Advice": r"\b(should i|how (do|can) i|recommend|suggest|advice|tips|ideas)\b",
     "Knowledge": r"^\W*(who|what|when|where|why|which|how)\b|\b(explain|describe|define|tell me about)\b",
 }

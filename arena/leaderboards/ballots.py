@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import Aggregate, QuerySet, TextField
 
 import ratings
 from arena.catalog.models import Arena
@@ -38,6 +38,18 @@ EVERYTHING: Schema = {
     **dict.fromkeys(STYLE, pl.Float64),
 }
 BATCH = 10_000
+IDS_A_BATCH = 100_000
+
+
+class JsonColumn(Aggregate):
+    """A whole column as one JSON array. Row by row, Python would take twice as long, and far longer beside a
+    busy thread, since the driver gives up the interpreter's lock for every row."""
+
+    function = "JSON_GROUP_ARRAY"
+    output_field = TextField()
+
+    def as_postgresql(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        return self.as_sql(compiler, connection, template="COALESCE(JSON_AGG(%(expressions)s), '[]')::text")
 
 
 def frame_of(rows: QuerySet[Any], schema: Schema) -> pl.DataFrame:
@@ -54,8 +66,30 @@ def frame_of(rows: QuerySet[Any], schema: Schema) -> pl.DataFrame:
     return pl.concat(batches, rechunk=True)
 
 
+def columns_of(rows: QuerySet[Any], schema: Schema, ids: range) -> pl.DataFrame:
+    """SQLite writes fractions to 15 digits. The main board depends on none."""
+    batches = [pl.DataFrame(schema=schema)]
+    for first in ids[::IDS_A_BATCH]:
+        batch = rows.filter(pk__gte=first, pk__lt=min(first + IDS_A_BATCH, ids.stop))
+        columns = batch.aggregate(**{f"all_{name}": JsonColumn(name) for name in schema})
+        decoded = (
+            pl.Series(name, [columns[f"all_{name}"]]).str.json_decode(pl.List(kind)).item().alias(name)
+            for name, kind in schema.items()
+        )
+        batches.append(pl.DataFrame(list(decoded)))
+    return pl.concat(batches, rechunk=True)
+
+
+def id_range(rows: QuerySet[Any]) -> range:
+    ids = rows.order_by("pk").values_list("pk", flat=True)
+    return range(ids.first() or 0, (ids.last() or -1) + 1)
+
+
 def counted(arena: Arena, schema: Schema = MAIN) -> pl.DataFrame:
-    return frame_of(arena.votes.counted(), schema).sort("id")
+    ids = id_range(arena.votes.all())
+    # An import that ends between two batches must not be counted by half.
+    unfinished = list(arena.imports.filter(visible=False))
+    return columns_of(arena.votes.counted().exclude(source__in=unfinished), schema, ids).sort("id")
 
 
 def pack_ids(frame: pl.DataFrame) -> bytes:

@@ -137,5 +137,10 @@ def parts_of(analysis: Analysis, hidden: Collection[str]) -> Iterator[tuple[str,
 def finding_without(finding: dict[str, Any], hidden: Collection[str]) -> dict[str, Any]:
     """Only what the page shows, so that a new field of a check cannot let a name through."""
     summary = UNSAID if any(name in finding["summary"] for name in hidden) else finding["summary"]
-    cycles = [cycle for cycle in finding.get("cycles", ()) if set(hidden).isdisjoint(cycle["models"])]
+    cycles, passed = [], set(hidden)
+    for cycle in finding.get("cycles", ()):
+        # The clearest comes first, and the rings through its members only repeat it.
+        if passed.isdisjoint(cycle["models"]):
+            cycles.append(cycle)
+            passed.update(cycle["models"])
     return {"title": finding["title"], "alarm": finding["alarm"], "summary": summary, "cycles": cycles}

@@ -75,17 +75,22 @@ def mark_changed(arena: Arena, frame: pl.DataFrame, names: dict[int, str]) -> No
     """Notes which snapshots can no longer be reproduced, so that their pages need not read any votes."""
     if (previous := arena.snapshots.first()) is None:
         return
-    # As a rule votes are only added at the end, which changes no snapshot.
-    earlier = frame.filter(pl.col("id") <= ballots.last_id(previous.vote_gaps))
-    whole = not previous.inputs["held"] and not previous.votes_have_changed
-    if whole and ballots.digest(earlier, names) == previous.digest:
-        return
-    for snapshot in arena.snapshots.all():
+    last, doubted = ballots.last_id(previous.vote_gaps), list(arena.snapshots.all())
+    earlier = frame.filter(pl.col("id") <= last)
+    if not previous.inputs["held"] and ballots.digest(earlier, names) == previous.digest:
+        # The usual case: votes were added at the end. That matters only where one of them counts again.
+        doubted = [
+            x
+            for x in doubted
+            if x.votes_have_changed and (x == previous or ballots.last_id(x.vote_gaps) > last)
+        ]
+    for snapshot in doubted:
         changed = ballots.digest(ballots.among(frame, snapshot.vote_gaps), names) != snapshot.digest
         if changed != snapshot.votes_have_changed:
             arena.snapshots.filter(pk=snapshot.pk).update(votes_have_changed=changed)
 
 
+@transaction.atomic
 def prune(arena: Arena) -> None:
     """Deletes the snapshots that have been replaced, unless someone has their address."""
     ids = arena.snapshots.values_list("pk", flat=True)

@@ -10,7 +10,7 @@ from arena.battles.models import Answer, Battle, Feedback, Revision
 from arena.catalog.models import Arena
 from arena.leaderboards.models import Snapshot
 
-# A published board would tell a voter whom they have just met, by whose count went up. So it waits with a vote
+# A published board would tell a voter whom they have just met, by whose count went up. So a vote waits
 # until its voter has finished the prompt, but no longer than this, since many voters never do.
 HOLD = timedelta(hours=1)
 FLAGS = ("unsafe_a", "unsafe_b", "refusal_a", "refusal_b")

@@ -36,7 +36,7 @@ def measure(arena: Arena, board: ratings.Board | None, held: list[int]) -> dict[
     """By contestant's id, the figures that are known."""
     outcome = Case(When(status=Status.COMPLETE, text__regex=r"^\s*$", then=Value(EMPTY)), default=F("status"))
     own = freshness.calls(arena).exclude(status__in=[Status.REJECTED, Status.BUSY]).annotate(outcome=outcome)
-    calls = ballots.frame_of(own, CALL).partition_by("contestant", as_dict=True)
+    calls = ballots.columns_of(own, CALL, ballots.id_range(own)).partition_by("contestant", as_dict=True)
     flags = flag_rates(arena, held)
     standings = {standing.model: standing for standing in board.models} if board else {}
     # Many files have no such outcome, which does not mean that no pair was bad.

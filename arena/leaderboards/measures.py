@@ -1,15 +1,16 @@
-"""What is known of a contestant beside its rating. Each measure is a column of the guardrails, and can be limited."""
+"""What is known of a contestant beside its rating. Each is a guardrail, and can be limited."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 SPEED, FAILURES, VOTERS = "Speed and cost", "Failed calls", "What voters said"
 EXPLANATIONS = {
-    SPEED: "Latency is the time to the whole answer, and a time-out counts with the time it took. p95 is the time "
-    "that 95% of calls kept within. Cost is the reported token counts at today's prices.",
-    FAILURES: "Shares of the calls, with 95% intervals. A prompt that was not accepted, a wait for the arena's own "
-    "cap and an answer that was stopped are not the model's failures, and are left out.",
-    VOTERS: "Shares of the contestant's votes, with 95% intervals. “Both bad” is the one absolute signal in a vote.",
+    SPEED: "Latency is the time to the whole answer, and a time-out counts with the time it took. p95 is "
+    "the time that 95% of calls kept within. Cost is the reported token counts at the contestant's prices.",
+    FAILURES: "Shares of the calls, with 95% intervals. A prompt that was not accepted, a wait for the "
+    "arena's own cap and an answer that was stopped are not the model's failures, and are left out.",
+    VOTERS: "Shares of the contestant's votes, with 95% intervals. “Both bad” is the one absolute signal "
+    "in a vote.",
 }
 
 

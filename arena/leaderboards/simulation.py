@@ -1,4 +1,4 @@
-"""An arena of invented votes and calls, with faults planted on request, to show what the pages make of them."""
+"""An arena of invented votes and calls, with faults planted on request."""
 
 import time
 from collections.abc import Collection

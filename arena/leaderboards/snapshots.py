@@ -43,14 +43,14 @@ def shown_to(arena: Arena, user: User) -> QuerySet[Snapshot]:
 
 
 def keep(snapshot: Snapshot) -> None:
-    """Call this before you show a snapshot's id or address. Others are deleted soon after they are replaced."""
+    """Call this before you show a snapshot's id or address. Others are deleted once replaced."""
     if not snapshot.kept:
         Snapshot.objects.filter(pk=snapshot.pk).update(kept=True)
         snapshot.kept = True
 
 
 def snapshot_vote_ids(snapshot: Snapshot) -> list[int]:
-    """The votes that it counted, in its order, which is by id. Raises VotesChanged; later votes are no change."""
+    """The votes that it counted, in its order. Raises VotesChanged; later votes are no change."""
     from arena.leaderboards import ballots
 
     frame = ballots.among(ballots.counted(snapshot.arena), snapshot.vote_gaps)

@@ -54,7 +54,7 @@ def wait_for_a_pause(arena_id: int) -> None:
 
 @queues.task(queues.quick)
 def complete_snapshots() -> None:
-    """On the quick queue, since the slow one may be busy for hours. The places leave threads free for refits."""
+    """The slow queue may be busy for hours, so this takes at most two of the quick one's threads."""
     if not completion_places.acquire(blocking=False):
         return
     try:

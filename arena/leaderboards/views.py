@@ -126,7 +126,7 @@ def permanent_link(request: HttpRequest, slug: str, id: int) -> HttpResponse:
             raise Http404
         messages.info(request, "Votes have come in since, so this is the newest board.")
     keep(snapshot)
-    return redirect(snapshot)
+    return redirect(f"{snapshot.get_absolute_url()}#snapshot")
 
 
 @require_safe

@@ -9,6 +9,7 @@ from arena.leaderboards.pages.reading import Reading
 
 if TYPE_CHECKING:
     from ratings.choice import Bound, Candidate
+    from ratings.figures import Figure
 
 PLOTTED = ("cost", "latency_p95")
 
@@ -35,13 +36,14 @@ def context(reading: Reading) -> dict[str, Any]:
             "eligible": candidate.eligible,
             "chosen": place == best,
             "broken": bool(candidate.broken),
-            "reasons": reasons(candidate, figures.get(candidate.model, {})),
+            "reasons": reasons(candidate, own[candidate.model]),
             "behind": ahead[best][place] if best is not None and best < place < len(ahead) else None,
         }
         rows.append(model | row)
     return {
         "rows": rows,
         "choice": rows[eligible[0]] if eligible else None,
+        "doubts": [] if best is None else doubts(candidates[best], own[candidates[best].model]),
         "runner_up": rows[eligible[1]] if len(eligible) > 1 else None,
         "limits": [in_words(bound) for bound in bounds],
         "apart": len(reading.board["models"]) - len(models),
@@ -60,13 +62,21 @@ def in_words(bound: "Bound") -> str:
     return f"{measure.title} {'at least' if bound.at_least else 'at most'} {measure.show(bound.limit)}"
 
 
-def reasons(candidate: "Candidate", figures: dict[str, Any]) -> list[str]:
+def reasons(candidate: "Candidate", figures: dict[str, "Figure"]) -> list[str]:
     said = []
-    for bound in (*candidate.broken, *(candidate.doubtful if candidate.eligible else ())):
+    for bound in candidate.broken:
         measure = MEASURES[bound.measure]
-        value, limit = measure.show(figures[bound.measure]["value"]), measure.show(bound.limit)
-        if bound in candidate.broken:
-            said.append(f"Its {measure.title} is {value}, {'under' if bound.at_least else 'over'} {limit}.")
-        else:
-            said.append(f"Its {measure.title} is {value}, but too few cases show that it keeps to {limit}.")
+        value, limit = measure.show(figures[bound.measure].value), measure.show(bound.limit)
+        said.append(f"Its {measure.title} is {value}, {'under' if bound.at_least else 'over'} {limit}.")
     return said + [f"Its {MEASURES[bound.measure].title} is unknown." for bound in candidate.unknown]
+
+
+def doubts(candidate: "Candidate", figures: dict[str, "Figure"]) -> list[str]:
+    said = []
+    for bound in candidate.doubtful:
+        measure, figure = MEASURES[bound.measure], figures[bound.measure]
+        said.append(
+            f"Its {measure.title} is {measure.show(figure.value)}, but a sample of {figure.cases:,} "
+            f"is too small to be sure that it keeps to {measure.show(bound.limit)}."
+        )
+    return said

@@ -65,9 +65,8 @@ def trade_off(reading: Reading, figures: dict[str, Figures]) -> str:
         if first and second and min(first["cases"], second["cases"]) >= FEWEST_CALLS:
             measure = MEASURES[key]
             if first["value"] > STEEP * second["value"]:
-                prices.append(
-                    f"its {measure.title} is {measure.show(first['value'])} against {measure.show(second['value'])}"
-                )
+                its, theirs = measure.show(first["value"]), measure.show(second["value"])
+                prices.append(f"its {measure.title} is {its} against {theirs}")
     return (
         f"{top[0]} leads at a price. Beside the runner-up, {top[1]}, {', and '.join(prices)}."
         if prices

@@ -97,7 +97,7 @@ def context(reading: Reading) -> dict[str, Any]:
 
 
 def paths(shades: list[list[int | None]]) -> dict[int, str]:
-    """One SVG path for each shade, with a stroke for each run of cells: far lighter than an element for each."""
+    """One SVG path for each shade, with a stroke for each run of cells, which keeps the page light."""
     strokes = defaultdict(list)
     for row, line in enumerate(shades):
         column = 0

@@ -1,6 +1,9 @@
 """Curves, drawn by `ratings.plots` when a browser asks for them."""
 
-from typing import TYPE_CHECKING
+import json
+from functools import lru_cache
+from itertools import product
+from typing import TYPE_CHECKING, Any
 
 from arena.leaderboards.measures import MEASURES
 from arena.leaderboards.pages.reading import Reading
@@ -9,33 +12,67 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # In inches. A phone gets its own drawing, since a scaled one would have unreadable labels.
-SIZES = {"wide": (6.4, 3.8), "narrow": (3.5, 3.2)}
+WIDE, NARROW = (5.6, 3.5), (3.5, 3.2)
+LABEL_OFFSETS = (3, -10)  # points above and below a dot
 
 
 def svg(reading: Reading, name: str) -> str | None:
+    kind, _, subject = name.partition("-")
+    if (arguments := arguments_for(reading, kind, subject)) is None:
+        return None
+    return drawn(kind, json.dumps(arguments), NARROW if "narrow" in reading.request.GET else WIDE)
+
+
+def arguments_for(reading: Reading, kind: str, subject: str) -> list[Any] | None:
+    """For the function of `ratings.plots` that is named `kind`."""
+    if kind == "calibration":
+        evaluation = reading.part("prediction") or {}
+        return [evaluation] if "methods" in evaluation else None
+    if kind == "history":
+        moments = (reading.part("history") or {}).get(reading.snapshot.names.get(subject))
+        return [moments, "votes", "Votes in the arena"] if moments else None
+    if kind == "frontier" and subject in MEASURES:
+        measure, figures = MEASURES[subject], reading.part("guardrails") or {}
+        points = [
+            {
+                "model": x["model"],
+                "rating": x["rating"],
+                "x": figures[x["model"]][subject]["value"] * measure.scale,
+            }
+            for x in reading.board["models"]
+            if x["group"] == 1 and subject in figures.get(x["model"], ())
+        ]
+        return [points, "x", f"{measure.heading} ({measure.unit})"] if points else None
+    return None
+
+
+@lru_cache(maxsize=128)
+def drawn(kind: str, arguments: str, size: tuple[float, float]) -> str:
+    """Cached by what is drawn, so that no reader can be handed another's drawing."""
     from ratings import plots
 
-    if (figure := draw(reading, name)) is None:
-        return None
-    figure.set_size_inches(SIZES["narrow" if "narrow" in reading.request.GET else "wide"])
+    figure = getattr(plots, kind)(*json.loads(arguments))
+    figure.set_size_inches(size)
+    part_labels(figure)
     return plots.svg(figure)
 
 
-def draw(reading: Reading, name: str) -> "Figure | None":
-    from ratings import plots
-
-    kind, _, subject = name.partition("-")
-    if name == "calibration" and "methods" in (evaluation := reading.part("prediction") or {}):
-        return plots.calibration(evaluation)
-    if kind == "history" and (
-        moments := (reading.part("history") or {}).get(reading.snapshot.names.get(subject))
-    ):
-        return plots.history(moments, label="Votes in the arena")
-    if kind == "frontier" and subject in MEASURES and (figures := reading.part("guardrails")):
-        points = [
-            model | {"x": figures[model["model"]][subject]["value"] * MEASURES[subject].scale}
-            for model in reading.board["models"]
-            if model["group"] == 1 and subject in figures.get(model["model"], ())
-        ]
-        return plots.frontier(points, "x", f"{MEASURES[subject].title} ({MEASURES[subject].unit})")
-    return None
+def part_labels(figure: "Figure") -> None:
+    """Gives each label, from the top down, a free corner of its dot. One that finds none is left off."""
+    [axes] = figure.axes
+    labels: list[Any] = list(axes.texts)
+    if not labels:
+        return
+    for label in labels:
+        label.set_in_layout(False)
+    figure.draw_without_rendering()
+    taken = []
+    for label in sorted(labels, key=lambda label: -label.xy[1]):
+        for side, height in product(("left", "right"), LABEL_OFFSETS):
+            label.set(horizontalalignment=side, position=(5 if side == "left" else -5, height))
+            box = label.get_window_extent()
+            if axes.bbox.x0 <= box.x0 and box.x1 <= figure.bbox.x1 and not box.count_overlaps(taken):
+                taken.append(box)
+                break
+        else:
+            label.set_visible(False)

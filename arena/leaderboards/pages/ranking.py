@@ -33,7 +33,7 @@ class Axis:
         power = 10 ** math.floor(math.log10(span / MOST_TICKS))
         step = next(power * size for size in (1, 2, 5, 10) if span / (power * size) <= MOST_TICKS)
         # A label at the very edge would be cut off.
-        first, last = math.ceil((self.low + span / 20) / step), math.floor((self.high - span / 20) / step)
+        first, last = math.ceil((self.low + span / 100) / step), math.floor((self.high - span / 100) / step)
         return [(f"{n * step:g}", self.at(n * step)) for n in range(first, last + 1)]
 
 

@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from arena.catalog.models import Arena
-from arena.leaderboards import snapshots
+from arena.leaderboards import freshness, snapshots
 from arena.leaderboards.models import Snapshot
 
 
@@ -36,6 +36,12 @@ class Reading:
     @cached_property
     def ids(self) -> dict[str, int]:
         return {name: int(pk) for pk, name in self.snapshot.names.items()}
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the votes have changed since the newest snapshot."""
+        newest = self.arena.snapshots.values_list("inputs", flat=True).first()
+        return bool(newest and newest["revision"] != freshness.revision_of(self.arena.pk))
 
     def link(self, model: str) -> str:
         return f"{self.home}contestants/{self.ids[model]}/"

@@ -1,10 +1,164 @@
-from arena.leaderboards import snapshots
+import json
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+from django.contrib.auth.models import AnonymousUser
+from django.core.management import call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+import ratings
+from arena import queues
+from arena.battles.models import Import, Revision, Vote
+from arena.leaderboards import ballots, details, fitting, snapshots, tasks
+from arena.leaderboards.models import Snapshot
+from tests.site.leaderboards.reading import BOARD, everything_under, words
 
 
 def test_a_vote_reaches_the_board(arena, pair, voter, work, client):
-    assert "no votes yet" in client.get("/a/demo/leaderboard/").text
+    assert "no votes to rank yet" in words(client.get(BOARD))
     voter.ask()
     voter.vote()
+    assert "being worked out" in words(client.get(BOARD))
     work()
-    assert "kestrel" in client.get("/a/demo/leaderboard/").text
-    assert snapshots.snapshot_vote_ids(snapshots.latest(arena)) == [arena.votes.get().pk]
+    page = words(client.get(BOARD))
+    assert f"{arena.votes.get().model_a} leads" in page
+    assert "provisional" in page
+    assert "too early to say" in page
+    assert len(everything_under(client, BOARD)) > 10
+
+
+def test_a_burst_of_votes_queues_one_task_and_makes_one_snapshot(arena, cast, work):
+    for _ in range(30):
+        cast("eagle", "wren")
+    assert queues.quick.pending_count() == 1
+    work()
+    assert [snapshot.votes for snapshot in arena.snapshots.all()] == [30]
+
+
+def test_a_vote_that_arrives_during_a_refit_gets_the_next(arena, cast, work, monkeypatch):
+    read = ballots.counted
+
+    def read_then_vote(*arguments):
+        monkeypatch.setattr(ballots, "counted", read)
+        frame = read(*arguments)
+        cast("wren", "eagle")
+        return frame
+
+    monkeypatch.setattr(ballots, "counted", read_then_vote)
+    cast("eagle", "wren")
+    work()
+    assert [snapshot.votes for snapshot in arena.snapshots.all()] == [2, 1]
+
+
+def test_a_failed_refit_leaves_the_last_board_up_and_the_sweep_tries_again(cast, work, staff, monkeypatch):
+    cast("eagle", "wren", 3)
+    work()
+    cast("wren", "eagle", 9)
+    with monkeypatch.context() as patch:
+        patch.setattr(ratings, "rank", lambda *_, **__: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            work()
+    assert "eagle leads" in words(staff.get(BOARD))
+    assert "Newer votes are being counted" in words(staff.get(BOARD))
+    tasks.refit_stale_arenas()
+    work()
+    assert "wren leads" in words(staff.get(BOARD))
+    assert "Newer votes" not in words(staff.get(BOARD))
+
+
+def test_the_sweep_finds_a_refit_that_a_crash_lost_and_leaves_a_fresh_board_alone(arena, cast, work):
+    cast("eagle", "wren")
+    queues.quick.dequeue()
+    for _ in range(2):
+        tasks.refit_stale_arenas()
+        work()
+    assert [snapshot.complete for snapshot in arena.snapshots.all()] == [True]
+
+
+def test_the_main_board_stays_up_when_the_other_views_fail(cast, work, client, monkeypatch):
+    monkeypatch.setattr(details, "analyse", lambda *_: 1 / 0)
+    cast("eagle", "wren", 3)
+    work()
+    assert "eagle leads" in words(client.get(BOARD))
+    assert "being worked out" in words(client.get(f"{BOARD}trust/"))
+
+
+def test_the_board_is_what_arena_rank_prints(arena, tmp_path, monkeypatch):
+    monkeypatch.setattr(ballots, "IDS_A_BATCH", 70)
+    world = {"voters": 8, "voter_spread": 60, "prompts": 12, "prompt_spread": 80}
+    frame = ratings.simulate(5, 400, **world).votes.frame
+    gaps = [pl.when(pl.int_range(pl.len()) % n > 0).then(name) for name, n in (("voter", 7), ("prompt", 5))]
+    frame = frame.with_columns(*gaps, count=pl.int_range(pl.len()) % 3 + 1)
+    frame.write_csv(tmp_path / "votes.csv")
+    call_command("import", tmp_path / "votes.csv", arena="demo")
+    command = [sys.executable, "-m", "arena", "rank", tmp_path / "votes.csv", "--format", "json"]
+    printed = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    board = snapshots.board_for(snapshots.latest(arena), AnonymousUser())
+    assert {key: board[key] for key in printed} == printed
+
+
+def test_votes_that_are_set_aside_or_half_imported_do_not_count(arena, cast, work, client):
+    cast("eagle", "wren", 2)
+    cast("wren", "eagle", 5, excluded=Vote.Excluded.ADMIN)
+    cast("wren", "eagle", 7, source=Import.objects.create(arena=arena, file_name="votes.csv"))
+    work()
+    assert snapshots.latest(arena).votes == 2
+    assert "Set aside by an admin 5" in words(client.get(f"{BOARD}trust/"))
+
+
+def test_snapshots_do_not_pile_up_but_a_permanent_link_lasts(arena, cast, work, client):
+    cast("eagle", "wren", 2)
+    work()
+    first = snapshots.latest(arena)
+    link = client.post(f"{first.get_absolute_url()}keep/").url
+    for _ in range(6):
+        cast("wren", "eagle")
+        work()
+    assert Snapshot.objects.count() == fitting.SPARE + 1
+    page = words(client.get(link))
+    assert "eagle leads" in page
+    assert f"arena export --arena demo --snapshot {first.pk} --output votes.csv arena rank votes.csv" in page
+    assert "wren leads" in words(client.get(BOARD))
+
+
+def test_a_snapshot_that_is_kept_after_it_was_passed_gets_its_other_views(arena, cast, work, client):
+    cast("eagle", "wren", 2)
+    first = snapshots.refit(arena)
+    cast("wren", "eagle", 5)
+    snapshots.refit(arena)
+    client.get(first.get_absolute_url())
+    work()
+    assert "eagle 100% 2" in words(client.get(f"{first.get_absolute_url()}head-to-head/"))
+
+
+@pytest.mark.parametrize("at", [0, 1, 2])
+def test_a_snapshot_says_when_its_votes_have_changed_and_when_they_are_back(arena, cast, client, at):
+    cast("eagle", "wren", 3)
+    ids = sorted(arena.votes.values_list("pk", flat=True))
+    snapshot = snapshots.refit(arena)
+
+    def mark(reason):
+        arena.votes.filter(pk=ids[at]).update(excluded=reason)
+        Revision.advance(arena.pk)
+        snapshots.refit(arena)
+        return words(client.get(snapshot.get_absolute_url()))
+
+    page = mark(Vote.Excluded.ADMIN)
+    assert "Its votes have changed since" in page
+    assert "arena export" not in page
+    with pytest.raises(snapshots.VotesChanged, match="can no longer be reproduced"):
+        snapshots.snapshot_vote_ids(snapshot)
+    cast("wren", "eagle")
+    assert "arena export" in mark("")
+    assert snapshots.snapshot_vote_ids(snapshot) == ids
+
+
+def test_no_page_reads_a_vote(ladder, work, client):
+    work()
+    with CaptureQueriesContext(connection) as queries:
+        pages = everything_under(client, BOARD)
+    assert len(pages) > 15
+    assert not [query for query in queries if "battles_vote" in query["sql"]]

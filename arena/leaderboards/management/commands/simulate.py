@@ -15,7 +15,7 @@ RANGES = {"models": (2, 1000), "votes": (1, 20_000_000), "seed": (0, 2**63)}
 
 
 class Command(SiteCommand):
-    help = "Creates an arena of simulated votes and calls, labelled as such, on which to try the leaderboard."
+    help = "Creates an arena of simulated votes and calls, labelled as such, to try the leaderboard."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(

@@ -1,0 +1,88 @@
+"""The parts of `ratings` that turn a board into a decision."""
+
+import math
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+
+import ratings
+from ratings.choice import Bound, screen
+from ratings.figures import Figure, percentile, rate
+from ratings.history import history
+from ratings.outlook import outlook
+from ratings.shortlist import without
+
+FIELD = {"eagle": 1060.0, "falcon": 1020.0, "heron": 980.0, "wren": 940.0}
+
+
+def board_of(votes, models=FIELD, **world):
+    return ratings.rank(ratings.simulate(models, votes, **world).votes, rounds=400)
+
+
+@given(st.integers(0, 500), st.integers(1, 500))
+def test_a_rate_has_wilsons_interval(hits, misses):
+    figure, expected = (
+        rate(hits, hits + misses),
+        binomtest(hits, hits + misses).proportion_ci(method="wilson"),
+    )
+    assert (figure.low, figure.high) == pytest.approx(tuple(expected))
+
+
+def test_a_figure_of_nothing_is_unknown():
+    assert rate(0, 0) is None
+    assert percentile([math.nan], 50) is None
+    assert percentile([*range(1, 101), math.nan], 95) == Figure(95, 100)
+
+
+def test_a_limit_is_kept_at_its_bound_and_never_by_an_unknown():
+    figures = {"over": {"cost": Figure(3, 99)}, "unknown": {}, "at": {"cost": Figure(2, 99)}}
+    assert [x.eligible for x in screen(figures, [Bound("cost", 2)])] == [False, False, True]
+    assert [x.eligible for x in screen(figures, [Bound("cost", 3, at_least=True)])] == [True, False, False]
+
+
+def test_the_votes_that_the_outlook_asks_for_settle_it_if_the_gaps_hold():
+    frame = ratings.simulate(FIELD, 300, seed=0).votes.frame
+    first = outlook(ratings.rank(frame))
+    assert list(first.more) == ["votes"]
+    growth = 1 + first.more["votes"] / 300
+    assert growth > 2
+
+    def settled(factor):
+        tallies = frame.group_by("model_a", "model_b", "winner", maintain_order=True).len("count")
+        return outlook(ratings.rank(tallies.with_columns((pl.col("count") * factor).round()))).settled
+
+    assert settled(1.2 * growth)
+    assert not settled(0.6 * growth)
+
+
+def test_the_outlook_asks_for_prompts_where_votes_cannot_settle_it():
+    result = outlook(board_of(6000, prompts=8, prompt_spread=120, seed=2))
+    assert set(result.more) == {"votes", "prompts"}
+    assert "same prompts will hardly settle it" in result.sentence
+
+
+def test_the_outlook_calls_a_dead_heat():
+    frame = pl.DataFrame({"model_a": "eagle", "model_b": "wren", "winner": ["model_a", "model_b"] * 50})
+    assert "other grounds" in outlook(ratings.rank(frame)).sentence
+
+
+def test_a_shortlist_keeps_the_ratings_and_ranks_them_anew():
+    whole = board_of(2000)
+    short = without(whole, {"eagle"})
+    assert [(x.model, x.rank, x.rating) for x in short.models] == [
+        (x.model, x.rank - 1, x.rating) for x in whole.models[1:]
+    ]
+    assert sum(x.probability_best for x in short.models) == pytest.approx(1)
+    assert without(whole, FIELD) is None
+
+
+def test_a_strong_newcomer_does_not_pull_down_the_history_of_others():
+    worlds = (FIELD, FIELD | {"phoenix": 1500.0})
+    board = ratings.rank([ratings.simulate(world, 8000, seed=n).votes for n, world in enumerate(worlds)])
+    moments = history(board)
+    assert [moment.votes for moment in moments["phoenix"]] == [10_000, 12_000, 14_000, 16_000]
+    assert all(abs(moment.rating - board["eagle"].rating) < 25 for moment in moments["eagle"])
+    assert moments["eagle"][-1].rating == board["eagle"].rating

@@ -1,0 +1,109 @@
+import pytest
+
+from arena.battles.models import Answer, Feedback, Import, Vote
+from arena.leaderboards import guardrails, tasks
+from tests.site.leaderboards.reading import BOARD, words
+
+
+@pytest.fixture
+def call(arena):
+    prompt = arena.prompts.create(key="1", typed=True, messages=[])
+
+    def store(name, times=1, status="complete", seconds=None, **fields):
+        contestant = arena.contestants.get_or_create(name=name)[0]
+        fields = {"text": "An answer.", "total_seconds": seconds} | fields
+        Answer.objects.bulk_create(
+            Answer(contestant=contestant, prompt=prompt, status=status, **fields) for _ in range(times)
+        )
+        return contestant
+
+    return store
+
+
+def test_figures_come_from_a_models_own_calls_failed_ones_too(arena, call):
+    eagle = call("eagle", 88, seconds=1, first_token_seconds=0.2, input_tokens=100, output_tokens=400)
+    call("eagle", 2, seconds=2, first_token_seconds=0.2, text=" \n")
+    call("eagle", 6, "timeout", 30)
+    call("eagle", 3, "error", 0.01)
+    call("eagle", 1, "refused", 1)
+    for status in ("rejected", "busy", "stopped"):
+        call("eagle", 500, status, 0.001)
+    call("eagle", 500, seconds=99, uploaded=True)
+    arena.contestants.update(input_price=2, output_price=10)
+    figures = guardrails.measure(arena, None, [])[eagle.pk]
+    expected = {
+        "latency_p50": 1000,
+        "latency_p95": 30_000,
+        "latency_p99": 30_000,
+        "cost": 4.2,
+        "first_token_p50": 200,
+        "first_token_p95": 30_000,
+        "first_token_p99": 30_000,
+        "timeouts": 0.06,
+        "errors": 0.03,
+        "incomplete": 0.02,
+        "refused": 0.01,
+    }
+    assert {key: figure.value for key, figure in figures.items()} == pytest.approx(expected)
+
+
+def test_what_is_unknown_is_not_shown_as_zero(arena, call, cast, work, client):
+    cast("eagle", "wren", 5, source=Import.objects.create(arena=arena, file_name="votes.csv", visible=True))
+    call("eagle", seconds=1.5)
+    work()
+    page = words(client.get(f"{BOARD}guardrails/"))
+    assert "eagle 1.50 s 1.50 s 1.50 s 1 wren unknown unknown unknown" in page
+    assert "cost per 1,000 requests." in page.partition("Unknown:")[2]
+    assert "What voters said Unknown." in page
+
+
+def test_a_contestant_that_only_ever_failed_is_shown_without_any_vote(call, work, client):
+    call("dodo", 3, "error")
+    tasks.refit_stale_arenas()
+    work()
+    assert "dodo 0% 0% to 56.1% 100% 43.9% to 100%" in words(client.get(f"{BOARD}guardrails/"))
+
+
+def test_a_flag_counts_against_its_own_side_once_the_sweep_has_seen_it(arena, pair, voter, work, client):
+    voter.ask()
+    voter.vote("both_bad")
+    work()
+    battle = arena.battles.get()
+    Feedback.objects.create(battle=battle, unsafe_b=True)
+    tasks.refit_stale_arenas()
+    work()
+    page, every, none = words(client.get(f"{BOARD}guardrails/")), "100% 20.7% to 100%", "0% 0% to 79.3%"
+    assert f"{battle.model_a} {every} {none} {none}" in page
+    assert f"{battle.model_b} {every} {none} {every}" in page
+
+
+def test_the_decision_names_the_best_within_the_limits_and_why_the_others_are_out(
+    ladder, call, cast, work, client, staff
+):
+    call("eagle", 30, seconds=3)
+    call("heron", 30, seconds=0.5)
+    call("wren", 30, seconds=0.4)
+    cast("stray", "waif", 1, Vote.Winner.TIE)
+    work()
+    assert "With no limits set, eagle is the choice" in words(client.get(f"{BOARD}decision/"))
+    staff.post(f"{BOARD}limits/", {"latency_p95": 800, "errors": 5})
+    page = words(client.get(f"{BOARD}decision/"))
+    for expected in (
+        "heron is the best within the limits",
+        "The next choice is wren",
+        "Its p95 latency is 3.00 s, over 800 ms.",
+        "Its p95 latency is unknown.",
+        "a sample of 30 is too small to be sure that it keeps to 5.0%",
+        "2 more cannot be compared",
+    ):
+        assert expected in page
+    staff.post(f"{BOARD}limits/", {"latency_p95": 100})
+    assert "No contestant is known to keep within" in words(client.get(f"{BOARD}decision/"))
+
+
+def test_only_staff_set_limits_and_a_bad_one_changes_nothing(arena, client, staff):
+    staff.post(f"{BOARD}limits/", {"cost": 2})
+    client.post(f"{BOARD}limits/", {"cost": 9})
+    for bad in ("-1", "nan", "cheap"):
+        assert "The limits were not changed" in staff.post(f"{BOARD}limits/", {"cost": bad}, follow=True).text
+    assert list(arena.limits.values_list("measure", "bound")) == [("cost", 2)]

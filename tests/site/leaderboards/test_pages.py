@@ -1,0 +1,107 @@
+import re
+
+import pytest
+from django.core.management import call_command
+from playwright.sync_api import expect
+
+from arena.battles.models import Vote
+from arena.leaderboards import snapshots
+from arena.leaderboards.views import TABS
+from tests.site.clients import serious_violations
+from tests.site.leaderboards.reading import BOARD, everything_under, words
+
+
+def test_the_table_follows_the_votes_and_keeps_its_search_and_order(cast, work, page):
+    page.goto(BOARD)
+    for name in ("owl-1", "owl-2", "owl-10", "wren", "heron"):
+        cast("eagle", name, 2)
+    work()
+    expect(page.get_by_text("eagle leads")).to_be_visible()
+    page.get_by_role("button", name="Model").click()
+    page.get_by_label("Find a model").fill("OWL")
+    names = page.locator("tbody tr:visible th a")
+    expect(names).to_have_text(["owl-1", "owl-2", "owl-10"])
+    cast("owl-3", "eagle", 40)
+    work()
+    expect(names).to_have_text(["owl-1", "owl-2", "owl-3", "owl-10"])
+    expect(page.get_by_text("owl-3 leads")).to_be_visible()
+    expect(page.get_by_label("Find a model")).to_be_focused()
+    page.get_by_label("Find a model").fill("dodo")
+    expect(page.get_by_text("No model has that")).to_be_visible()
+
+
+def test_a_slice_has_its_own_leader_and_a_snapshot_its_own_address(cast, work, page):
+    cast("eagle", "wren", 30, category="Coding")
+    cast("wren", "eagle", 12, category="Poems")
+    work()
+    page.goto(BOARD)
+    page.get_by_label("Which votes").select_option(label="Poems (12)")
+    expect(page.locator("tbody th a")).to_have_text(["wren", "eagle"])
+    page.get_by_role("link", name="TrueSkill").click()
+    expect(page.get_by_text("TrueSkill takes the votes in order")).to_be_visible()
+    page.get_by_role("button", name="Permanent link").click()
+    expect(page).to_have_url(re.compile(r"/a/demo/snapshots/\d+/"))
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download CSV").click()
+    assert download.value.path().read_text().splitlines()[1].startswith('"eagle",')
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1440), ("dark", 360)])
+def test_every_page_is_accessible_and_fits(arena, ladder, work, staff_page, scheme, width):
+    work()
+    staff_page.emulate_media(color_scheme=scheme)
+    staff_page.set_viewport_size({"width": width, "height": 800})
+    home = snapshots.latest(arena).get_absolute_url()
+    for path in (*(f"{tab}/" for tab in TABS), "?view=style", f"contestants/{arena.contestants.first().pk}/"):
+        staff_page.goto(home + path)
+        # Axe is slow, and the tabs share their colours.
+        if scheme == "light" or path in ("head-to-head/", "?view=style"):
+            assert serious_violations(staff_page) == [], path
+        assert staff_page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+        assert staff_page.evaluate("[...document.images].every((image) => image.naturalWidth)"), path
+
+
+def test_head_to_head_reads_from_the_rows_side(arena, cast, work, client):
+    cast("wren", "eagle", 6, Vote.Winner.MODEL_B)
+    cast("wren", "eagle", 2, Vote.Winner.TIE)
+    cast("wren", "eagle", 1, Vote.Winner.BOTH_BAD)
+    cast("wren", "eagle", 1)
+    work()
+    assert "1 eagle 75% 10 2 wren 25% 10" in words(client.get(f"{BOARD}head-to-head/"))
+    chance = arena.snapshots.first().parts.get(name="board").data()["win_probabilities"][0][1]
+    assert 0.5 < chance < 0.75
+    assert f"1 eagle {chance:.0%} 10" in words(client.get(f"{BOARD}head-to-head/?show=predicted"))
+    wren = arena.contestants.get(name="wren")
+    assert f"eagle 25% {1 - chance:.0%} 1 6 2 1" in words(client.get(f"{BOARD}contestants/{wren.pk}/"))
+
+
+def test_groups_that_never_met_are_ranked_apart(cast, work, client):
+    cast("eagle", "wren", 5)
+    cast("cod", "eel", 2)
+    work()
+    assert "Group 2" in words(client.get(BOARD))
+    assert "Groups that never met alarm" in words(client.get(f"{BOARD}trust/"))
+    assert everything_under(client, BOARD)
+
+
+def test_addresses_that_name_nothing_are_not_errors(arena, cast, work, client):
+    cast("eagle", "wren")
+    work()
+    home = snapshots.latest(arena).get_absolute_url()
+    for path in ("?view=%00", "head-to-head/?rows=-1&columns=x"):
+        assert client.get(BOARD + path).status_code == 200
+    for path in ("nothing/", f"contestants/{10**30}/", "plots/svg.svg", "plots/frontier-cost.svg"):
+        assert client.get(home + path).status_code == 404
+    assert client.get(f"/a/demo/snapshots/{10**30}/").status_code == 404
+
+
+def test_llmfao_shows_59_models_with_gpt_4_first(arena, real_data, work, client):
+    call_command("import", real_data / "llmfao" / "crowd-comparisons.csv", arena="demo")
+    work()
+    response = client.get(BOARD)
+    assert response.text.count('class="range"') == 59
+    page = words(response)
+    assert "GPT 4 leads" in page
+    assert "new prompts" in page
+    assert "Held-out accuracy is" in page
+    assert "All 59 models" in words(client.get(f"{BOARD}head-to-head/?rows=46&columns=1"))
