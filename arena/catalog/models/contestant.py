@@ -25,6 +25,10 @@ class ContestantQuerySet(models.QuerySet["Contestant"]):
     def live(self) -> "ContestantQuerySet":
         return self.filter(retired=False, endpoint__url__gt="").select_related("endpoint", "arena")
 
+    def arrived(self) -> "ContestantQuerySet":
+        """Without the names that only an unfinished or undone import has brought."""
+        return self.filter(Q(imports=None) | Q(imports__visible=True)).distinct()
+
     def available(self) -> "ContestantQuerySet":
         return self.live().filter(Q(rested_until=None) | Q(rested_until__lte=timezone.now()))
 

@@ -44,7 +44,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
         {"voter": voter, "votes": voter.votes.count(), "progress": queue.progress(comparisons, voter)}
         for voter in arena.voters.filter(kind=Voter.Kind.INVITED).order_by("revoked", "pk")
     ]
-    contestants = arena.contestants.select_related("endpoint")
+    contestants = arena.contestants.arrived().select_related("endpoint")
     context = {
         "arena": arena,
         "contestants": contestants.order_by("retired", F("endpoint").asc(nulls_last=True), "name"),

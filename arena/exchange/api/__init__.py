@@ -5,8 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI, Swagger
 
 from arena.exchange.api import boards, matches, submissions
-from arena.exchange.exporting.downloads import TooManyExports
-from arena.exchange.exporting.selection import CannotExport
+from arena.exchange.exporting.selection import CannotExport, TooManyExports
 
 api = NinjaAPI(
     title="Pairwise Arena",

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 from django.db import connection, transaction
-from django.db.models import Q
+from django.db.models import BigIntegerField, Case, F, When
+from django.db.models.functions import Cast, Round
 
+from arena.battles.models import Voter
 from arena.exchange import tables
 from arena.exchange.exporting.battles import battle_rows
 from arena.exchange.exporting.masking import masked, masked_messages
@@ -25,15 +27,16 @@ VOTE_COLUMNS: dict[str, Any] = {
     "question_id": pl.String,
     "model_a": pl.Int64,
     "model_b": pl.Int64,
-    "winner": pl.UInt8,
-    "voter__pseudonym": pl.String,
-    "tstamp": pl.Float64,
+    "winner": pl.Int64,
+    "voter": pl.Int64,
+    "microseconds": pl.Int64,
     "turn": pl.Int64,
     "language": pl.String,
     "category": pl.String,
     "count": pl.Int64,
     "excluded": pl.String,
 }
+VOTER_COLUMNS = {"id": pl.Int64, "pseudonym": pl.String}
 DETAIL_COLUMNS: dict[str, Any] = {
     "pair_probability": pl.Float64,
     **dict.fromkeys(COUNTS, pl.Int64),
@@ -47,7 +50,7 @@ TEXT_COLUMNS: dict[str, Any] = {
     "conversation_b": pl.String,
     "comment": pl.String,
 }
-BATCH_ROWS = 20_000
+BATCH_ROWS = 30_000
 TEXT_BATCH_ROWS = 1_000
 
 
@@ -73,9 +76,15 @@ class Matches:
 
     def __init__(self, selection: Selection) -> None:
         self.selection, arena = selection, selection.arena
-        self.votes, self.names = selection.votes(), selection.names()
+        self.names = selection.names()
+        self.votes = selection.votes().annotate(
+            microseconds=Cast(Round(F("tstamp") * 1e6), BigIntegerField())
+        )
         ids = selection.snapshot_ids()
         self.only = None if ids is None else np.array(ids, dtype=np.int64)
+        self.start = ids[0] - 1 if ids else 0
+        if ids is not None:
+            self.votes = self.votes.filter(pk__lte=max(ids, default=0))
         self.details = DETAIL_COLUMNS | (TEXT_COLUMNS if selection.has_text else {})
         self.columns = dict(VOTE_COLUMNS)
         # Most large arenas have neither, and each column that is read costs time.
@@ -83,25 +92,26 @@ class Matches:
             stored = [field.name for field in Transcript._meta.fields if field.name in self.details]
             self.columns |= {f"transcript__{name}": self.details[name] for name in stored}
         if arena.battles.exists():
-            self.votes = self.votes.annotate(has_battle=Q(battle__isnull=False))
-            self.columns["has_battle"] = pl.Int8
+            self.votes = self.votes.annotate(has_battle=Case(When(battle=None, then=0), default=1))
+            self.columns["has_battle"] = pl.Int64
 
-    def batches(self, after: int = 0, size: int | None = None) -> Iterator[pl.DataFrame]:
+    def batches(self) -> Iterator[pl.DataFrame]:
         """At least one, which may be empty."""
-        size = size or (TEXT_BATCH_ROWS if self.selection.has_text else BATCH_ROWS)
+        size = TEXT_BATCH_ROWS if self.selection.has_text else BATCH_ROWS
+        # Looking up each vote's voter in the database would take longer than all the rest.
+        voters = frame_of(self.selection.arena.voters.all(), VOTER_COLUMNS).sort("id")
+        after = self.start
         while True:
             stored = tables.select(self.votes.filter(pk__gt=after)[:size], self.columns)
-            yield self.shaped(stored if self.only is None else stored.filter(self.in_snapshot(stored)))
+            yield self.shaped(stored, voters)
             if stored.height < size:
                 return
             after = stored["id"][-1]
-            if self.only is not None and after >= self.only.max(initial=0):
-                return
 
     def page(self, after: int, size: int) -> pl.DataFrame:
-        if self.only is not None and len(self.only):
-            after = max(after, int(self.only[0]) - 1)
-        return next(self.batches(after, size))
+        stored = tables.select(self.votes.filter(pk__gt=max(after, self.start))[:size], self.columns)
+        voters = Voter.objects.filter(pk__in=stored["voter"].drop_nulls().unique().to_list())
+        return self.shaped(stored, frame_of(voters, VOTER_COLUMNS).sort("id"))
 
     def count(self) -> int:
         if self.only is None:
@@ -113,18 +123,21 @@ class Matches:
         ids = stored["id"].to_numpy()
         return pl.Series(self.only.searchsorted(ids, "right") > self.only.searchsorted(ids))
 
-    def shaped(self, stored: pl.DataFrame) -> pl.DataFrame:
+    def shaped(self, stored: pl.DataFrame, voters: pl.DataFrame) -> pl.DataFrame:
         def detail(name: str) -> pl.Expr:
             known = f"transcript__{name}" in stored.columns
             return (pl.col(f"transcript__{name}") if known else pl.lit(None, self.details[name])).alias(name)
 
+        if self.only is not None:
+            stored = stored.filter(self.in_snapshot(stored))
+        places = voters["id"].search_sorted(stored["voter"]).set(stored["voter"].is_null(), None)
         rows = stored.select(
             "id",
             pl.col("question_id").replace("", None),
             pl.col("model_a", "model_b").replace_strict(self.names, return_dtype=pl.String),
             pl.col("winner").replace_strict(dict(enumerate(WINNERS)), return_dtype=pl.String),
-            pl.col("voter__pseudonym").alias("judge"),
-            "tstamp",
+            voters["pseudonym"].gather(places).alias("judge"),
+            tables.as_seconds(stored["microseconds"]).alias("tstamp"),
             "turn",
             pl.col("language", "category").replace("", None),
             pl.repeat(True, pl.len()).alias("anony"),

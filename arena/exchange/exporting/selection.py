@@ -25,6 +25,11 @@ class CannotExport(Exception):
     """Its message is for the person who asked."""
 
 
+class TooManyExports(CannotExport):
+    def __init__(self) -> None:
+        super().__init__("Several exports are running. Try again in a minute.")
+
+
 @dataclass(frozen=True)
 class Filters:
     since: date | None = None

@@ -26,11 +26,16 @@ STORED: Schema = {
 
 def digest_of(rows: pl.DataFrame) -> str:
     """The same in any order of the rows."""
-    exact = rows.select(*SAME_VOTE, "category", "language").with_columns(
-        (pl.col("tstamp") * 1000).round().cast(pl.Int64)
+    exact = rows.select(
+        (pl.col("tstamp") * 1000).round().cast(pl.Int64),
+        pl.col(*SAME_VOTE).exclude("tstamp"),
+        "category",
+        "language",
     )
-    lines = exact.select(pl.concat_str(pl.all().cast(pl.String).fill_null(""), separator="\x1f").sort())
-    return sha256(lines.to_series().str.join("\n").item().encode()).hexdigest()
+    digest = sha256()
+    for part in exact.sort(exact.columns).iter_slices(100_000):
+        digest.update(part.write_csv(include_header=False).encode())
+    return digest.hexdigest()
 
 
 def rows_seen_before(arena: Arena, file_name: str, rows: pl.DataFrame, digest: str) -> int:

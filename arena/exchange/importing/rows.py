@@ -8,6 +8,7 @@ import polars as pl
 from arena.battles.models import Voter
 from arena.battles.style import style_counts
 from arena.catalog.models import Arena
+from arena.exchange.tables import as_seconds
 from ratings import RatingsError, Votes
 from ratings.reading.cells import digest
 from ratings.reading.source import Origin
@@ -33,7 +34,7 @@ def vote_rows(votes: Votes) -> pl.DataFrame:
     def label(name: str) -> pl.Expr:
         return optional(name, pl.String).str.replace_all("\0", "", literal=True)
 
-    microseconds = frame["time"].dt.epoch("us") if "time" in frame.columns else None
+    microseconds = frame.with_columns(optional("time", pl.Datetime)).select(pl.col("time").dt.epoch("us"))
     rows = frame.select(
         "model_a",
         "model_b",
@@ -41,8 +42,7 @@ def vote_rows(votes: Votes) -> pl.DataFrame:
         optional("count", pl.Int64).fill_null(1),
         label("voter"),
         label("prompt").fill_null("").alias("question_id"),
-        # Whole columns on both sides: Polars would multiply by the inverse of a constant, which is inexact.
-        tstamp=pl.lit(None, pl.Float64) if microseconds is None else microseconds / (microseconds * 0 + 1e6),
+        tstamp=as_seconds(microseconds.to_series()),
         category=label("category").fill_null("").str.slice(0, 100),
         language=label("language").fill_null("").str.slice(0, 40),
         turn=optional("turn", pl.Int64),

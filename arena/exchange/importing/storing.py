@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import polars as pl
 from django.db import DatabaseError, transaction
+from django.db.models import Max
 from django.utils import timezone
 
 from arena.battles import limits
@@ -26,6 +27,7 @@ from arena.exchange.importing.undoing import delete_hidden, short_transaction
 from arena.exchange.models import Transcript
 from ratings import RatingsError
 from ratings.reading.style import COUNTS
+from ratings.results import counted
 
 LEASE = timedelta(minutes=2)
 BATCH_ROWS = 25_000
@@ -45,17 +47,12 @@ class Plan:
     earlier_imports: set[int]
 
     def summary(self) -> str:
-        votes = int(self.new["count"].sum())
-        sentences = [f"Added {votes:,} vote{'s' * (votes != 1)} from {self.file_name}."]
+        sentences = [f"Added {counted(int(self.new['count'].sum()), 'vote')} from {self.file_name}."]
         if self.repeated:
             sentences.append(f"Rows that the arena already had: {self.repeated:,}.")
         if self.merged_away:
             sentences.append(f"Rows left out, between two spellings of one model: {self.merged_away:,}.")
         return " ".join(sentences)
-
-
-class Overtaken(RatingsError):
-    """The arena's imports changed meanwhile, so what counts as a repeat may have too."""
 
 
 def plan_import(
@@ -78,6 +75,7 @@ def visible_imports(arena: Arena) -> set[int]:
     return set(arena.imports.filter(visible=True).values_list("pk", flat=True))
 
 
+@tables.large_cache()
 def carry_out(arena: Arena, plan: Plan, report: Callable[[Import], None] = lambda _: None) -> None:
     """All or nothing. `report` is called as the rows go in."""
     if plan.new.is_empty():
@@ -104,7 +102,8 @@ def carry_out(arena: Arena, plan: Plan, report: Callable[[Import], None] = lambd
         with transaction.atomic():
             limits.lock(arena.pk)
             if visible_imports(arena) != plan.earlier_imports:
-                raise Overtaken("Another import ended or was undone while this one ran. Start it again.")
+                # What counts as a repeat may have changed.
+                raise RatingsError("Another import ended or was undone while this one ran. Start it again.")
             renew(record)
             Import.objects.filter(pk=record.pk).update(visible=True, lease_until=None)
             Revision.advance(arena.pk)
@@ -159,9 +158,12 @@ def with_voters(rows: pl.DataFrame, arena: Arena, still_working: Callable[[], No
         with short_transaction():
             limits.lock(arena.pk)
             still_working()
-            missing = wanted.join(tables.select(stored, columns), "pseudonym", "anti", maintain_order="left")
+            found.append(tables.select(stored, columns))
+            missing = wanted.join(found[-1], "pseudonym", "anti", maintain_order="left")
+            last_id = Voter.objects.aggregate(last=Max("pk"))["last"] or 0
             tables.insert(Voter, missing, arena_id=arena.pk, kind=Voter.Kind.IMPORTED.value)
-        found.append(tables.select(stored, columns))
+            added = tables.select(Voter.objects.filter(pk__gt=last_id), columns)
+        found.append(added.join(missing, "pseudonym", "semi"))
     ids = pl.concat(found)
     return rows.with_columns(
         voter_id=pl.col("voter").replace_strict(ids["pseudonym"], ids["id"], return_dtype=pl.Int64)
@@ -175,6 +177,6 @@ def insert_votes(batch: pl.DataFrame, arena: Arena, record: Import | None) -> No
         name for name in (*CONVERSATIONS, *COUNTS) if name in batch.columns and batch[name].count()
     ]:
         ours = Vote.objects.filter(source=record) if record else arena.votes.filter(source=None, battle=None)
-        ids = tables.select(ours.order_by("-pk")[: batch.height], {"id": pl.Int64})["id"].reverse()
+        ids = tables.select(ours.order_by("-pk")[: batch.height], {"id": pl.Int64})["id"]
         transcripts = batch.select(details).with_columns(vote_id=ids)
         tables.insert(Transcript, transcripts.filter(pl.any_horizontal(pl.col(details).is_not_null())))

@@ -36,7 +36,7 @@ def advance(upload_id: int) -> None:
     uploads = Upload.objects.filter(pk=upload_id, status__in=Upload.BUSY)
     free = uploads.filter(Q(lease_until=None) | Q(lease_until__lt=timezone.now()))
     if not free.update(lease_until=timezone.now() + LEASE, attempts=F("attempts") + 1):
-        return None
+        return
     upload = uploads.select_related("arena").get()
 
     def report(record: Import) -> None:

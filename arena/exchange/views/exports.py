@@ -16,8 +16,8 @@ from django.views.decorators.http import require_GET
 from arena.battles.visitors import Visitor
 from arena.catalog.models import Arena
 from arena.exchange.access import may_export
-from arena.exchange.exporting.downloads import TooManyExports, download
-from arena.exchange.exporting.selection import CannotExport, Selection
+from arena.exchange.exporting.downloads import download
+from arena.exchange.exporting.selection import CannotExport, Selection, TooManyExports
 from arena.exchange.forms import ExportForm
 
 View = Callable[..., HttpResponseBase]
@@ -81,7 +81,7 @@ def preview(selection: Selection) -> dict[str, Any]:
             name: any(row.get(name) for row in rows) for name in ("time", "judge", "category", "excluded")
         },
         "choices": {
-            "model": sorted(matches.names.values()),
+            "model": sorted(map(selection.name_of, selection.arena.contestants.arrived())),
             "category": sorted({category for category, _ in seen} - {""})[:200],
             "language": sorted({language for _, language in seen} - {""})[:200],
         },

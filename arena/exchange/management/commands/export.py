@@ -10,10 +10,11 @@ from typing import IO, Any
 from django.core.management.base import CommandError
 
 from arena.catalog.models import Arena
-from arena.exchange.exporting.files import export
+from arena.exchange.exporting.files import ExportFile
 from arena.exchange.exporting.selection import FORMATS, CannotExport, Filters, Selection
 from arena.management import SiteCommand
 from ratings.progress import progress
+from ratings.results import counted
 
 
 class Command(SiteCommand):
@@ -53,19 +54,18 @@ class Command(SiteCommand):
         selection = Selection(
             arena, Filters(**{field.name: options[field.name] for field in fields(Filters)})
         )
-        counts = [0]
         try:
             with (
                 progress(f"Writing {path.name}"),
                 replacing(path) as file,
-                closing(export(selection, format, "the command line", counts.append)) as chunks,
+                closing(ExportFile(selection, format, "the command line")) as export,
             ):
-                file.writelines(chunks)
+                file.writelines(export)
         except CannotExport as error:
             raise CommandError(error) from None
         except OSError as error:
             raise CommandError(f"Cannot write {path}: {error.strerror}.") from None
-        self.stdout.write(f"Wrote {counts[-1]:,} row{'s' * (counts[-1] != 1)} to {path}.")
+        self.stdout.write(f"Wrote {counted(export.rows[export.tables[0]], 'row')} to {path}.")
 
 
 def day(text: str) -> date:
