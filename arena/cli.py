@@ -13,8 +13,11 @@ COMMANDS = {
     "import": "add votes from files",
     "export": "write an arena's votes to a file",
     "simulate": "create an arena of simulated votes, to try the leaderboard",
+    "backup": "copy a site's data into one file, while it runs",
+    "restore": "load a backup, into SQLite or PostgreSQL",
     "rank": "rate the models in files of votes",
     "evaluate": "find the method that best predicts held-out votes",
+    "agreement": "hold an AI judge's verdicts against people's votes",
 }
 
 # These start before Django, or without it. Each is a module with `main(arguments)`.
@@ -22,6 +25,7 @@ PLAIN_COMMANDS = {
     "serve": "arena.serving.command",
     "rank": "arena.commands.rank",
     "evaluate": "arena.commands.evaluate",
+    "agreement": "arena.commands.agreement",
 }
 
 

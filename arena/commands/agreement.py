@@ -1,0 +1,46 @@
+"""`arena agreement`: a judge's report card, from a file of people's votes and a file of its verdicts."""
+
+import argparse
+
+import ratings
+from arena.commands.vote_files import COLUMNS, plain_errors, show
+from ratings.progress import progress
+from ratings.report import plain_report
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="arena agreement",
+        description="Hold an AI judge's verdicts against people's votes on the same battles. They are "
+        "matched by prompt and models, or row by row where both files list the same battles.",
+    )
+    parser.add_argument("human", metavar="HUMAN_FILE", help="votes, in any format that `arena rank` reads")
+    parser.add_argument("judge", metavar="JUDGE_FILE", help="verdicts, likewise")
+    parser.add_argument("--format", choices=("table", "json", "csv", "markdown", "html"), default="table")
+    parser.add_argument(
+        "--family",
+        metavar="MODEL",
+        help="the judge's model, such as gpt-4o, to measure its bias towards models of that family",
+    )
+    parser.add_argument(
+        "--combine",
+        action="store_true",
+        help="print the human board instead, with intervals narrowed as far as the judge has earned",
+    )
+    parser.add_argument(
+        "--seed", type=int, default=0, metavar="N", help="the same seed gives the same result"
+    )
+    columns = parser.add_argument_group("columns", "For both files, where their layout is not recognised.")
+    for name, meaning in COLUMNS.items():
+        columns.add_argument(f"--{name.replace('_', '-')}", metavar="COL", help=meaning)
+    options = parser.parse_intermixed_args(arguments)
+    with plain_errors(parser):
+        with progress("Reading the votes"):
+            named = {name: getattr(options, name) for name in COLUMNS}
+            human, judge = (ratings.read(path, **named) for path in (options.human, options.judge))
+        if options.combine:
+            combined = ratings.combine(human, judge, seed=options.seed)
+            show(combined, options.format, lambda: plain_report("Combined leaderboard", combined))
+        else:
+            card = ratings.agreement(human, judge, family=options.family, seed=options.seed)
+            show(card, options.format, lambda: plain_report("A judge's report card", card))

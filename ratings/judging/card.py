@@ -1,0 +1,213 @@
+"""`agreement`: a judge's report card against people's votes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ratings.figures import Figure
+from ratings.judging import wording
+from ratings.judging.biases import Bias, biases, family_members, orders
+from ratings.judging.matching import Rows, match, nothing_in_common, numbered
+from ratings.judging.sample import Sample, wilson
+from ratings.metrics import THREE_OUTCOMES
+from ratings.progress import progress
+from ratings.ranking import rank, require_whole
+from ratings.results import Result, Table, counted, plain
+from ratings.scale import CONFIDENCE, Floats
+
+FEWEST_SHARED = 20  # comparisons with two voters, below which people's own agreement is not given
+ROUNDS = 400
+
+
+@dataclass(frozen=True, repr=False)
+class Agreement(Result):
+    """Figures have 95% intervals, and are None where undefined. "Both are bad" counts as a tie."""
+
+    agreement: float
+    decisive_agreement: float | None  # where both chose a winner
+    votes: int  # that have a verdict
+    comparisons: int
+    figures: Mapping[str, Figure | None]  # see wording.FIGURES
+    confusion: Mapping[str, Mapping[str, int]]  # by the person's outcome, then the judge's
+    outcomes: Mapping[str, Mapping[str, Figure | None]]  # precision, recall and f1
+    biases: Mapping[str, Bias]  # those of position, verbosity and family that could be measured
+    family: tuple[str, ...]
+    verdict: str
+    findings: tuple[str, ...]  # each bias that was found, in words
+    notes: tuple[str, ...]
+
+    def records(self) -> list[dict[str, Any]]:
+        figures = dict(self.figures)
+        for outcome, scores in self.outcomes.items():
+            figures |= {f"{outcome}_{name}": figure for name, figure in scores.items()}
+        for name, bias in self.biases.items():
+            figures |= {f"{name}_{part}": getattr(bias, part) for part in ("judge", "people", "points")}
+        return [{"figure": name, **plain(figure)} for name, figure in figures.items() if figure]
+
+    def sentences(self) -> list[str]:
+        return [self.verdict, *self.findings, *self.notes]
+
+    def tables(self) -> list[Table]:
+        return wording.tables(self.to_dict())
+
+
+def agreement(
+    human: Any, judge: Any, *, family: str | Sequence[str] | None = None, seed: int = 0
+) -> Agreement:
+    """Hold a judge's verdicts against people's votes. Both are anything that `read` takes.
+
+    They are matched by a numeric column `comparison`; or else by prompt, turn and the two models, on either
+    side; or row by row where both list the same battles. Several verdicts on the same answers, as in both
+    orders, make one ruling: see `jury`. Verbosity bias needs the answers' lengths in either source.
+    `family` is the judge's own model name, from which its relatives are guessed, or a list of them.
+    """
+    require_whole(seed=seed)
+    with progress("Matching verdicts to votes"):
+        matching = match(human, judge)
+    if not len(matching.matched):
+        raise nothing_in_common(matching)
+    relatives = family_members(family, matching.names)
+    with progress("Measuring agreement"):
+        sample = Sample.of(matching)
+        people, ruled = sample.human, sample.judge
+        decisive = (people != 0) & (ruled != 0)
+        shown = orders(matching.judge, matching.of_verdict)
+        figures = {
+            "agreement": sample.share(people == ruled),
+            "decisive_agreement": sample.share(people == ruled, decisive),
+            **_among_people(sample),
+            "base_rate": _base_rate(sample, np.ones(len(people), bool)),
+            "decisive_base_rate": _base_rate(sample, decisive),
+            "kappa": _kappa(sample),
+            **_against_ratings(sample, seed),
+            "order_consistency": shown.consistent,
+        }
+        found = biases(sample, relatives, shown.first)
+    assert figures["agreement"]
+    leans = dict(zip(THREE_OUTCOMES, (1, -1, 0), strict=True))
+    notes = matching.notes()
+    if unmatched := len(matching.of_vote) - len(people):
+        notes.append(f"Left out {counted(unmatched, 'vote')} with no verdict.")
+    return Agreement(
+        agreement=figures["agreement"].value,
+        decisive_agreement=both_chose.value if (both_chose := figures["decisive_agreement"]) else None,
+        votes=len(people),
+        comparisons=int(np.count_nonzero(np.bincount(sample.comparison))),
+        figures=figures,
+        confusion={
+            outcome: {said: int(((people == x) & (ruled == y)).sum()) for said, y in leans.items()}
+            for outcome, x in leans.items()
+        },
+        outcomes={outcome: _scores(sample, people == x, ruled == x) for outcome, x in leans.items()},
+        biases=found,
+        family=tuple(relatives),
+        verdict=wording.verdict(figures, len(people)),
+        findings=tuple(wording.finding(name, bias, relatives) for name, bias in found.items() if bias.found),
+        notes=(*wording.unmeasured(figures, found), *notes),
+    )
+
+
+def _base_rate(sample: Sample, among: np.ndarray) -> Figure | None:
+    commonest = max((1, -1, 0), key=lambda lean: np.count_nonzero(among & (sample.human == lean)))
+    return sample.share(sample.human == commonest, among)
+
+
+def _scores(sample: Sample, true: np.ndarray, said: np.ndarray) -> dict[str, Figure | None]:
+    f1 = sample.share(true & said, true | said)
+    if f1 and f1.low is not None and f1.high is not None:
+        # F1 rises with this plain share, so it can borrow the interval.
+        value, low, high = (2 * x / (1 + x) for x in (f1.value, f1.low, f1.high))
+        f1 = Figure(value, f1.cases, low, high)
+    return {"precision": sample.share(true, said), "recall": sample.share(said, true), "f1": f1}
+
+
+def _kappa(sample: Sample) -> Figure | None:
+    """Cohen (1960), with the variance of Fleiss, Cohen and Everitt (1969)."""
+    people, ruled = (lean.astype(int) + 1 for lean in (sample.human, sample.judge))
+    cases, same = len(people), people == ruled
+    voted, said = np.bincount(people, minlength=3) / cases, np.bincount(ruled, minlength=3) / cases
+    chance = float(voted @ said)
+    if chance > 1 - 1e-12:
+        return None
+    kappa = (same.mean() - chance) / (1 - chance)
+    influence = same - (1 - kappa) * (said[people] + voted[ruled])
+    agreed = wilson(float(same.mean()), sample.reach((influence - influence.mean()) / cases), cases)
+    assert agreed.low is not None
+    assert agreed.high is not None
+    value, low, high = (
+        max((x - chance) / (1 - chance), -1.0) for x in (agreed.value, agreed.low, agreed.high)
+    )
+    return Figure(value, cases, low, high)
+
+
+def _among_people(sample: Sample) -> dict[str, Figure | None]:
+    """How often a vote agrees with another person's on the same answers."""
+    matching = sample.matching
+    people: Rows = matching.human
+    comparison = people.comparisons()[matching.matched]
+    lean = (sample.human * sample.side).astype(int) + 1
+    counts = np.ones(len(lean), bool)
+    if "voter" in sample.votes.frame.columns:
+        seat = numbered(pl.DataFrame([pl.Series("comparison", comparison), sample.votes.frame["voter"]]))
+        counts = pl.Series(seat).is_first_distinct().to_numpy()
+    figures: dict[str, Figure | None] = {}
+    for name, among in (("people_agreement", counts), ("people_decisive_agreement", counts & (lean != 1))):
+        others = among * (np.bincount(comparison, among)[comparison] - 1)
+        alike = np.bincount(comparison * 3 + lean, among)[comparison * 3 + lean] - 1
+        enough = np.count_nonzero(np.bincount(comparison, others)) >= FEWEST_SHARED
+        figures[name] = sample.share(alike / np.maximum(others, 1), others > 0) if enough else None
+    return figures
+
+
+def _against_ratings(sample: Sample, seed: int) -> dict[str, Figure | None]:
+    """What takes a board from each: how alike the two are, and how alike the surprises that they leave."""
+    strengths, surprises = [], []
+    a, b = sample.votes.codes("model_a"), sample.votes.codes("model_b")
+    for at, (votes, lean) in enumerate(((sample.votes, sample.human), (sample.rulings, sample.judge))):
+        board = rank(votes, rounds=ROUNDS, seed=seed + at)
+        largest = sorted((x.model, place) for place, x in enumerate(board.models) if x.group == 1)
+        draws = np.vstack([[x.rating for x in board.models], board.draws])
+        strengths.append(draws[:, [place for _, place in largest]].round(6))
+        surprises.append((1 + lean) / 2 - board.fit.expected_score(a, b))
+    correlation = _correlation(sample, *surprises)
+    return {
+        "rank_correlation": _spearman(*strengths),
+        "error_correlation": correlation,
+        "worth": correlation and _worth(correlation),
+    }
+
+
+def _spearman(ours: Floats, theirs: Floats) -> Figure | None:
+    """Each is (1 + rounds, models): the ratings, and then their bootstrap rounds."""
+    if ours.shape[1] < 3 or not (np.ptp(ours[0]) and np.ptp(theirs[0])):
+        return None
+    places = []
+    for ratings in (ours, theirs):
+        place = ratings.argsort(axis=1).argsort(axis=1).astype(float)
+        place[0] = pl.Series(ratings[0]).rank().to_numpy()  # only here can two be level
+        place -= place.mean(axis=1, keepdims=True)
+        places.append(place / np.linalg.norm(place, axis=1, keepdims=True))
+    value, *rounds = np.clip((places[0] * places[1]).sum(axis=1), -1, 1).tolist()
+    reach = float(np.quantile(np.abs(np.array(rounds) - value), CONFIDENCE))
+    return Figure(value, ours.shape[1], max(value - reach, -1.0), min(value + reach, 1.0))
+
+
+def _correlation(sample: Sample, ours: Floats, theirs: Floats) -> Figure | None:
+    if len(ours) < 4 or min(ours.std(), theirs.std()) < 1e-9:
+        return None
+    x, y = ((values - values.mean()) / values.std() for values in (ours, theirs))
+    value = float(np.clip(x @ y / len(x), -1, 1))
+    reach = sample.reach((x * y - value * (x**2 + y**2) / 2) / len(x))
+    return Figure(value, len(x), max(value - reach, -1.0), min(value + reach, 1.0))
+
+
+def _worth(correlation: Figure) -> Figure:
+    """With verdicts to spare, the variance of a combined rating falls to 1 − ρ² of the human one."""
+    value, low, high = (
+        1 / (1 - min(max(x or 0, 0), 0.995) ** 2)
+        for x in (correlation.value, correlation.low, correlation.high)
+    )
+    return replace(correlation, value=value, low=low, high=high)

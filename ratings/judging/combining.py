@@ -1,0 +1,205 @@
+"""`combine`: a board of people's preferences that a judge's verdicts make surer.
+
+This is prediction-powered inference with a tuned weight (Angelopoulos, Duchi and Zrnic, 2023). Where people
+happened to vote on comparisons in which a model did better, by the judge, than in all its judged comparisons
+with that opponent, that luck is taken off its score. Only verdicts on the same two models are set against
+each other, so a bias for a model cancels, and people and the judge may meet the pairs at any rates.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ratings.board import Board
+from ratings.design import Design
+from ratings.errors import RatingsError
+from ratings.judging.matching import Matching, match, numbered
+from ratings.methods.bradley_terry import BradleyTerry
+from ratings.notes import verdict
+from ratings.pairs import Pairs
+from ratings.ranking import _standings, rank
+from ratings.results import Result, Table, counted
+from ratings.scale import AVERAGE, POINTS, Floats, Integers
+from ratings.solver import solve
+from ratings.votes import Votes
+
+FEWEST_MATCHED = 30  # comparisons with both a vote and a verdict
+FEWEST_PROMPTS = 5
+MOST_EXPLAINED = 0.95
+MOST_MODELS = 2000
+
+
+@dataclass(frozen=True, repr=False)
+class Combination(Result):
+    board: Board
+    human: Board  # from the votes alone
+    weight: float  # of the judge's correction, from 0 to 1
+    worth: float  # the board is as sure as this many times the human votes would make it
+    extra_votes: int  # the same, as the number of human votes that the judge was worth
+    verdicts: int  # comparisons judged
+    summary: str
+
+    def records(self) -> list[dict[str, Any]]:
+        return self.board.records()
+
+    def sentences(self) -> list[str]:
+        return [self.summary, *self.board.sentences()]
+
+    def tables(self) -> list[Table]:
+        return [replace(x, title=f"{x.title} and the judge's verdicts") for x in self.board.tables()]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "board": self.board.to_dict(), "human": self.human.to_dict()}
+
+
+@dataclass(frozen=True, eq=False)
+class Luck:
+    """The judge's view of how the voted comparisons differ from all that it judged."""
+
+    by_pair: Floats  # (pairs,) in wins of the pair's first model
+    leverage: Floats  # (pairs,) how many votes' worth of noise the verdicts can speak to
+    weight: float
+    explained: float  # share of the variance of people's scores
+
+
+def combine(human: Any, judge: Any, *, rounds: int = 1000, seed: int = 0) -> Combination:
+    """People's Bradley–Terry ratings, with intervals narrowed as far as the judge's verdicts have earned.
+
+    Votes and verdicts are matched as in `agreement`. The gain comes from verdicts that no one voted on. It
+    is valid if, for each two models, the voted comparisons are a fair sample of the judged ones.
+    """
+    matching = match(human, judge)
+    if not rounds or len(matching.human.votes.models) > MOST_MODELS:
+        raise RatingsError(f"A combined board takes at least one round, and at most {MOST_MODELS:,} models.")
+    alone = rank(matching.human.votes, rounds=rounds, seed=seed)
+    assert isinstance(alone.fit, BradleyTerry)
+    verdicts, voted = len(matching.example), np.count_nonzero(np.bincount(matching.of_vote + 1)[1:])
+    luck = _luck(matching, alone.fit) if voted >= FEWEST_MATCHED else None
+    if luck is None or not luck.weight:
+        why = (
+            f"people have voted on {voted} of its comparisons, and it takes {FEWEST_MATCHED} to earn any"
+            if luck is None
+            else "people have voted on all that it judged"
+            if voted == verdicts
+            else "its verdicts have not been shown to predict people's votes beyond what the ratings do"
+        )
+        summary = f"The judge has no weight, so this is the human board: {why}."
+        return Combination(alone, alone, 0.0, 1.0, 0, verdicts, summary)
+    board, worth = _corrected(alone, alone.fit, luck)
+    extra = round(alone.votes * (worth - 1))
+    summary = (
+        f"The judge's {counted(verdicts, 'verdict')} were worth about {counted(extra, 'human vote')}, beside "
+        f"the {alone.votes:,} cast. They make the intervals {1 - worth**-0.5:.1%} narrower."
+    )
+    return Combination(board, alone, luck.weight, worth, extra, verdicts, summary)
+
+
+def _luck(matching: Matching, fit: BradleyTerry) -> Luck:
+    people, judge, pairs = matching.human, matching.judge, fit.votes.pairs
+    # People's models are sorted as all the names are, so `first` is also the first of its pair.
+    code = np.full(len(matching.names), -1)
+    code[np.isin(matching.names, fit.votes.models)] = np.arange(pairs.models)
+    first, second = code[judge.first[matching.example]], code[judge.second[matching.example]]
+    met = (
+        np.isin(first * pairs.models + second, pairs.a * pairs.models + pairs.b)
+        & (first >= 0)
+        & (second >= 0)
+    )
+    judged = np.flatnonzero(met)
+    pair = pairs.find(first[judged], second[judged])
+    size = np.maximum(np.bincount(pair, minlength=len(pairs.a)), 1)
+
+    def by_pair(values: Floats) -> Floats:
+        return np.bincount(pair, values, len(size)).astype(float)
+
+    def from_average(values: Floats) -> Floats:
+        centred: Floats = values - (by_pair(values) / size)[pair]
+        return centred
+
+    oversampled = from_average(
+        np.bincount(matching.of_vote + 1, minlength=len(met) + 1)[1:][judged].astype(float)
+    )
+    luck = oversampled * from_average(matching.ruling[judged] / 2)
+    a, b = code[people.first], code[people.second]
+    surprise = (1 + people.lean) / 2 - fit.expected_score(a, b)
+
+    # A model's luck and its surprises are added up by prompt, since both come in such clumps.
+    clump = _clumps(matching, judged)
+    ends = np.array([np.append(a, first[judged]), np.append(b, second[judged])])
+    cells, cell = np.unique((clump * pairs.models + ends).ravel(), return_inverse=True)
+    voted, predicted = (
+        np.bincount(cell, np.append(values, -values)).astype(float)
+        for values in (np.append(surprise, np.zeros(len(luck))), np.append(np.zeros(len(a)), luck))
+    )
+    weight = _earned(voted, predicted, cells // pairs.models)
+    explained = weight**2 * (predicted @ predicted) / (voted @ voted) if weight else 0.0
+    return Luck(by_pair(luck), by_pair(oversampled**2), weight, explained)
+
+
+def _clumps(matching: Matching, judged: Integers) -> Integers:
+    """A number for each vote and then each judged comparison: its prompt, or with very few its comparison."""
+    frames = matching.human.frame, matching.judge.frame
+    if (
+        all("prompt" in frame.columns for frame in frames)
+        and frames[0]["prompt"].n_unique() >= FEWEST_PROMPTS
+    ):
+        prompts = [frames[0]["prompt"], frames[1]["prompt"][matching.example[judged]]]
+        if not any(labels.has_nulls() for labels in prompts):
+            return numbered(pl.concat([labels.cast(pl.String) for labels in prompts]).to_frame())
+    alone = len(matching.example) + np.arange(len(matching.of_vote))
+    return np.append(np.where(matching.of_vote >= 0, matching.of_vote, alone), judged)
+
+
+def _earned(voted: Floats, predicted: Floats, clump: Integers) -> float:
+    """The slope of people's surprises on the judge's, shrunk to nothing where it may be chance."""
+    spread = float(predicted @ predicted)
+    if spread < 1e-9 or (slope := float(voted @ predicted) / spread) <= 0:
+        return 0.0
+    misses = (voted - slope * predicted) * predicted
+    by_clump = np.bincount(clump, misses)
+    clumps = max(int(np.count_nonzero(np.bincount(clump, predicted**2))), 2)
+    doubt = max(by_clump @ by_clump * clumps / (clumps - 1), misses @ misses) / spread**2
+    return float(np.clip(slope - doubt / slope, 0, 1))
+
+
+def _corrected(alone: Board, fit: BradleyTerry, luck: Luck) -> tuple[Board, float]:
+    pairs, solution = fit.votes.pairs, fit.solution
+    design = replace(Design.plain(pairs), score=pairs.score - luck.weight * luck.by_pair)
+    corrected = _Corrected(fit, solve(design, solution.precision, solution.parameters).strength)
+
+    # The human board's rounds already hold the prior's doubt and the voters' tastes, which no judge removes.
+    curvature = solution.information.curvature.by_pair
+    removable = luck.leverage * curvature / pairs.votes
+    removed = removable * (luck.explained * curvature.sum() / removable.sum())
+    inverse = pairs.centre(solution.information.solve(np.eye(pairs.models)))
+    whole = pairs.centre(inverse.T).diagonal()
+    part = (inverse @ _laplacian(pairs, np.minimum(removed, MOST_EXPLAINED * curvature)) * inverse).sum(
+        axis=1
+    )
+    left = 1 - (1 - alone.uncertainty.get("voters", 0)) * part / whole
+
+    place = {standing.model: at for at, standing in enumerate(alone.models)}
+    moves = (alone.draws - [x.rating for x in alone.models]).T[[place[name] for name in fit.votes.models]]
+    moves *= np.sqrt(left)[:, None]
+    rating = AVERAGE + POINTS * pairs.centre(corrected.strength)
+    standings = _standings(corrected, rating, moves)
+    order = sorted(range(pairs.models), key=lambda model: (standings[model].group, standings[model].rank))
+    models = tuple(standings[model] for model in order)
+    draws = (rating[:, None] + moves)[order].T
+    return replace(alone, models=models, verdict=verdict(models), draws=draws, fit=corrected), float(
+        1 / left.mean()
+    )
+
+
+def _laplacian(pairs: Pairs, weights: Floats) -> Floats:
+    matrix = np.diag(pairs.by_model(weights))
+    matrix[pairs.a, pairs.b] = matrix[pairs.b, pairs.a] = -weights
+    return matrix
+
+
+class _Corrected(BradleyTerry):
+    def __init__(self, fit: BradleyTerry, strength: Floats) -> None:
+        self.votes: Votes = fit.votes
+        self.controls, self.solution, self.strength = fit.controls, fit.solution, strength
