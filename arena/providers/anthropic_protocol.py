@@ -23,7 +23,7 @@ class Client:
             api_key=STAND_IN_KEY,
             max_retries=0,
             open_telemetry=False,
-            http_client=http_client(server, {"x-api-key": server.key}),
+            http_client=http_client(anthropic.DefaultAioHttpClient, server, {"x-api-key": server.key}),
         )
 
     async def models(self) -> list[str]:

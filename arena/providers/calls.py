@@ -1,7 +1,7 @@
 """What a call to a model is made of, whatever the protocol."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 Ending = Literal["complete", "limit", "refused"]
 
@@ -18,6 +18,8 @@ class Server:
     key: str = field(default="", repr=False)
     timeout: float = 90
     max_concurrent: int = 32
+    # With Redis, the cap holds across processes.
+    redis_url: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,7 @@ class Call:
         return sum(len(text.encode()) + 32 for text in texts)
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(NamedTuple):
     """What one event of a stream adds."""
 
     text: str = ""

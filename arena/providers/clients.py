@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 from arena.providers.calls import Call, Piece, Server
 from arena.providers.failures import Failure, explain
+from arena.providers.places import Places
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ class Client(Protocol):
 @dataclass(frozen=True)
 class Connection:
     client: Client
-    places: asyncio.Semaphore
+    places: Places
 
 
 # Sockets and semaphores belong to the event loop that made them.
@@ -42,8 +43,14 @@ async def connection_to(server: Server) -> Connection:
     if server not in known:
         # Importing an SDK takes most of a second, which would stall every stream.
         client = await asyncio.to_thread(new_client, server)
-        known.setdefault(server, Connection(client, asyncio.Semaphore(server.max_concurrent)))
+        known.setdefault(server, Connection(client, Places(server)))
     return known[server]
+
+
+async def close_connections() -> None:
+    for connection in connections.pop(asyncio.get_running_loop(), {}).values():
+        await connection.client.sdk.close()
+        await connection.places.close()
 
 
 def run_calls(work: Coroutine[Any, Any, T]) -> T:
@@ -53,8 +60,7 @@ def run_calls(work: Coroutine[Any, Any, T]) -> T:
         try:
             return await work
         finally:
-            for connection in connections.pop(asyncio.get_running_loop(), {}).values():
-                await connection.client.sdk.close()
+            await close_connections()
 
     return asyncio.run(run())
 

@@ -33,14 +33,17 @@ class Failure(Exception):
 
 def explain(error: Exception, parameters: Iterable[str], key: str) -> Failure:
     """Turns an error of either SDK into a Failure. Both wrap httpx2, and name their attributes alike."""
+    from aiohttp import ClientConnectorError, ConnectionTimeoutError
+
     said = str(error).replace(key, "[key]") if key else str(error)
     # Servers also quote a key with its middle starred out.
     said = re.sub(r"[\w-]+\*{3,}[\w-]*", "[key]", said[:500])
     cause = error if isinstance(error, httpx2.HTTPError) else error.__cause__
     response = getattr(error, "response", None)
-    if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
+    # The transport gives a refused and a dropped connection one name, so look at aiohttp's own error.
+    if cause and isinstance(cause.__cause__, ClientConnectorError | ConnectionTimeoutError):
         return Failure("error", "endpoint", f"Could not connect: {str(cause) or 'no answer'}")
-    if isinstance(error, TimeoutError) or isinstance(cause, httpx2.TimeoutException):
+    if isinstance(error, TimeoutError):
         return Failure("timeout", "model", "The server went silent for longer than the time-out.")
     if isinstance(cause, httpx2.TransportError):
         return Failure("cut_off", "model", "The connection broke before the answer ended.")

@@ -4,8 +4,6 @@ from collections.abc import AsyncGenerator
 from typing import Any
 
 import openai
-from openai.types import CompletionUsage
-from openai.types.chat import ChatCompletionChunk
 
 from arena.providers.calls import Call, Ending, Piece, Server
 from arena.providers.failures import Failure
@@ -22,7 +20,9 @@ class Client:
             base_url=server.url,
             api_key=STAND_IN_KEY,
             max_retries=0,
-            http_client=http_client(server, {"authorization": f"Bearer {server.key}"}),
+            http_client=http_client(
+                openai.DefaultAioHttpClient, server, {"authorization": f"Bearer {server.key}"}
+            ),
         )
         self.refused: set[tuple[str, str]] = set()  # (model, parameter)
 
@@ -32,12 +32,12 @@ class Client:
     async def stream(self, call: Call) -> AsyncGenerator[Piece]:
         async with await self.open(call) as chunks:
             async for chunk in chunks:
-                if chunk.choices:
-                    yield piece_of(chunk)
-                if chunk.usage:
-                    yield tokens_of(chunk.usage)
+                if chunk.get("choices"):
+                    yield piece_of(chunk["choices"][0])
+                if chunk.get("usage"):
+                    yield tokens_of(chunk["usage"])
 
-    async def open(self, call: Call) -> openai.AsyncStream[ChatCompletionChunk]:
+    async def open(self, call: Call) -> openai.AsyncStream[Any]:
         """Adapts to a refusal of the parameters that do not change the answer, and remembers it.
 
         OpenAI's reasoning models want `max_completion_tokens`, which other servers ignore. A refused
@@ -48,12 +48,17 @@ class Client:
         ours: dict[str, Any] = {limit: call.max_tokens}
         if (call.model, "stream_options") not in self.refused:
             ours["stream_options"] = {"include_usage": True}
+        body = (
+            call.parameters | ours | {"model": call.model, "messages": system + call.messages, "stream": True}
+        )
         try:
-            return await self.sdk.chat.completions.create(
-                model=call.model,
-                messages=system + call.messages,
+            # As plain JSON: building the SDK's typed chunks takes longer than all else that we do with them.
+            return await self.sdk.post(
+                "/chat/completions",
+                body=body,
+                cast_to=object,
                 stream=True,
-                extra_body=call.parameters | ours,
+                stream_cls=openai.AsyncStream[object],
             )
         except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
             if "max_tokens" in ours and "use 'max_completion_tokens'" in error.message.lower():
@@ -65,25 +70,21 @@ class Client:
         return await self.open(call)
 
 
-def piece_of(chunk: ChatCompletionChunk) -> Piece:
-    choice = chunk.choices[0]
-    reason: str | None = choice.finish_reason
+def piece_of(choice: dict[str, Any]) -> Piece:
+    reason, delta = choice.get("finish_reason"), choice.get("delta") or {}
     if reason in BROKEN_ENDINGS:
         raise Failure("cut_off", "model", f"The server ended the answer with '{reason}'.")
-    # The SDK does not validate chunks, and some servers leave the delta out of the last one.
-    delta = choice.delta
-    refusal = getattr(delta, "refusal", None)
     return Piece(
-        text=getattr(delta, "content", None) or refusal or "",
+        text=delta.get("content") or delta.get("refusal") or "",
         # llama.cpp and DeepSeek use the first name; Ollama, OpenRouter and vLLM the second.
-        reasoning=getattr(delta, "reasoning_content", None) or getattr(delta, "reasoning", None) or "",
+        reasoning=delta.get("reasoning_content") or delta.get("reasoning") or "",
         ending=ENDINGS.get(reason, "complete") if reason else None,
     )
 
 
-def tokens_of(usage: CompletionUsage) -> Piece:
-    output = usage.completion_tokens
+def tokens_of(usage: dict[str, Any]) -> Piece:
+    prompt, output, total = (usage.get(f"{kind}_tokens") for kind in ("prompt", "completion", "total"))
     # Gemini bills its reasoning as output, but counts it in the total alone.
-    if usage.total_tokens and usage.prompt_tokens:
-        output = max(output or 0, usage.total_tokens - usage.prompt_tokens)
-    return Piece(input_tokens=usage.prompt_tokens, output_tokens=output)
+    if total and prompt:
+        output = max(output or 0, total - prompt)
+    return Piece(input_tokens=prompt, output_tokens=output)

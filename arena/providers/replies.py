@@ -39,14 +39,8 @@ class Reply:
         """Never raises: what goes wrong becomes `failure`."""
         try:
             connection = await connection_to(server)
-            try:
-                await asyncio.wait_for(connection.places.acquire(), server.timeout)
-            except TimeoutError:
-                raise Failure("busy", "nobody", "The endpoint's cap on calls at once was reached.") from None
-            try:
+            async with connection.places.taken():
                 await self.read(connection.client, server.timeout)
-            finally:
-                connection.places.release()
         except Exception as error:
             # An answer that had ended is whole, even if the token counts after it never came.
             if not self.ending:
@@ -57,7 +51,6 @@ class Reply:
         started, clock = monotonic(), asyncio.get_running_loop().time
         last_moment = clock() + MAX_SECONDS
         try:
-            # A socket's own time-out is no use here: keep-alive comments would renew it for ever.
             async with asyncio.timeout(timeout) as silence, aclosing(client.stream(self.call)) as pieces:
                 async for piece in pieces:
                     self.add(piece)

@@ -10,7 +10,11 @@ STAND_IN_KEY = "unused"
 PLAIN_HEADERS = {"accept", "accept-encoding", "anthropic-version", "content-length", "content-type", "host"}
 
 
-def http_client(server: Server, key_headers: dict[str, str]) -> httpx2.AsyncClient:
+def http_client(
+    kind: type[httpx2.AsyncClient], server: Server, key_headers: dict[str, str]
+) -> httpx2.AsyncClient:
+    """`kind` is the SDK's client on aiohttp, which reads a stream at a fraction of the default's cost."""
+
     async def set_headers(request: httpx2.Request) -> None:
         for name in set(request.headers) - PLAIN_HEADERS:
             del request.headers[name]
@@ -18,12 +22,14 @@ def http_client(server: Server, key_headers: dict[str, str]) -> httpx2.AsyncClie
         if server.key:
             request.headers.update(key_headers)
 
-    return httpx2.AsyncClient(
+    return kind(
         event_hooks={"request": [set_headers]},
         # A redirect would take the key to an address that no admin named.
         follow_redirects=False,
-        timeout=httpx2.Timeout(server.timeout, connect=min(server.timeout / 2, 10)),
-        limits=httpx2.Limits(max_connections=None),
+        # The callers time the rest. A socket's own time-out would be renewed by keep-alive comments.
+        timeout=httpx2.Timeout(None, connect=min(server.timeout / 2, 10)),
+        # Many servers close an idle connection after 5 s, and a call that met that moment would fail.
+        limits=httpx2.Limits(max_connections=server.max_concurrent + 1, keepalive_expiry=3),
         # A proxy from the environment cannot reach this machine's own servers.
         trust_env=httpx2.URL(server.url).host not in ("localhost", "127.0.0.1", "::1"),
     )

@@ -1,5 +1,6 @@
 import asyncio
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 from time import time
 
@@ -9,6 +10,7 @@ from arena.providers.calls import Call, Server
 from arena.providers.clients import list_models, run_calls
 from arena.providers.failures import Failure
 from arena.providers.replies import Reply
+from tests import services
 from tests.servers import INPUT_TOKENS, Script
 
 
@@ -168,8 +170,28 @@ def test_calls_wait_their_turn_under_the_cap(models, protocol):
 
     run_calls(all_at_once())
     assert {reply.status for reply in replies} == {"complete"}
+    assert most_at_once(models) == 2
+
+
+def test_with_redis_the_cap_holds_across_processes_and_outlasts_redis(models):
+    if not services.program("redis-server"):
+        pytest.skip("Redis is not installed")
+    models.scripts["m"] = Script(delay=0.05)
+
+    def in_a_loop_of_its_own(server):
+        run_calls((reply := Reply(call())).receive(server))
+        return reply.status
+
+    with services.redis() as redis, ThreadPoolExecutor(6) as pool:
+        server = Server("openai", models.url, max_concurrent=2, redis_url=redis.url)
+        assert set(pool.map(in_a_loop_of_its_own, [server] * 6)) == {"complete"}
+    assert most_at_once(models) <= 2
+    assert in_a_loop_of_its_own(server) == "complete"
+
+
+def most_at_once(models):
     spans = [(request.first_text, request.last_text) for request in models.requests]
-    assert max(sum(first <= moment <= last for first, last in spans) for moment, _ in spans) == 2
+    return max(sum(first <= moment <= last for first, last in spans) for moment, _ in spans)
 
 
 def test_models_are_listed(models, protocol):

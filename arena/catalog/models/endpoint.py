@@ -2,6 +2,7 @@ import os
 from typing import Any
 from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MinValueValidator
 from django.db import models
@@ -67,6 +68,11 @@ class Endpoint(models.Model):
             self.contestants.update(rested_until=None, failures=0, last_error="")
         super().save(*args, **kwargs)
 
+    @property
+    def provider(self) -> str:
+        """Who gets what is sent here. The site's own models have a new port at every start."""
+        return "local" if self.local_model else self.url
+
     def set_key(self, key: str) -> None:
         self.encrypted_key, self.key_variable = keys.encrypt(key), ""
 
@@ -75,4 +81,4 @@ class Endpoint(models.Model):
         key = keys.decrypt(self.encrypted_key) if self.encrypted_key else ""
         if self.key_variable and not (key := os.environ.get(self.key_variable, "").strip()):
             raise keys.MissingKey(f"The environment variable {self.key_variable} is not set.")
-        return Server(self.protocol, self.url, key, self.timeout, self.max_concurrent)
+        return Server(self.protocol, self.url, key, self.timeout, self.max_concurrent, settings.REDIS_URL)
