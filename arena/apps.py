@@ -1,3 +1,4 @@
+import os
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ class SiteConfig(AppConfig):
 
     def ready(self) -> None:
         checks.register(check_public_url)
+        checks.register(check_several_machines)
 
 
 def check_public_url(**_: Any) -> list[checks.CheckMessage]:
@@ -22,4 +24,14 @@ def check_public_url(**_: Any) -> list[checks.CheckMessage]:
         message = "ARENA_URL is behind a proxy, so all visitors share its address and one rate limit."
         hint = "Set ARENA_TRUSTED_PROXIES to the proxy's address."
         return [checks.Warning(message, hint=hint, id="arena.W001")]
+    return []
+
+
+def check_several_machines(**_: Any) -> list[checks.CheckMessage]:
+    if settings.REDIS_URL and not os.environ.get("ARENA_SECRET_KEY"):
+        message = "REDIS_URL is set, but each machine would make a secret of its own."
+        hint = (
+            "Give all of them the same ARENA_SECRET_KEY, or they cannot read each other's sessions and keys."
+        )
+        return [checks.Warning(message, hint=hint, id="arena.W002")]
     return []

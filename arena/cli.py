@@ -10,6 +10,7 @@ COMMANDS = {
     "admin-link": "print a single-use sign-in link",
     "connect": "add models from a model server",
     "generate": "record the contestants' answers to a prompt set",
+    "judge": "have an AI judge compare the stored answers",
     "import": "add votes from files",
     "export": "write an arena's votes to a file",
     "simulate": "create an arena of simulated votes, to try the leaderboard",

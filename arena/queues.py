@@ -10,16 +10,26 @@ from typing import Any, ParamSpec
 
 from django.conf import settings
 from django.db import close_old_connections
-from huey import SqliteHuey, crontab
+from huey import RedisHuey, SqliteHuey, crontab
+from huey.api import Huey
+from redis import ConnectionPool
 
 P = ParamSpec("P")
 
-quick = SqliteHuey("quick", filename=str(settings.DATA_DIR / "queue.sqlite3"), results=False, timeout=30)
-slow = SqliteHuey("slow", filename=str(settings.DATA_DIR / "queue.sqlite3"), results=False, timeout=30)
+
+def new_queue(name: str) -> Huey:
+    if settings.REDIS_URL:
+        # With time-outs, since a vote's request waits for the queue.
+        pool = ConnectionPool.from_url(settings.REDIS_URL, socket_connect_timeout=1, socket_timeout=3)
+        return RedisHuey(f"arena{name}", connection_pool=pool, results=False)
+    return SqliteHuey(name, filename=str(settings.DATA_DIR / "queue.sqlite3"), results=False, timeout=30)
+
+
+quick, slow = new_queue("quick"), new_queue("slow")
 sweeps: list[Callable[[], None]] = []
 
 
-def task(queue: SqliteHuey) -> Callable[[Callable[P, None]], Callable[P, Any]]:
+def task(queue: Huey) -> Callable[[Callable[P, None]], Callable[P, Any]]:
     """Calling the decorated function puts the call on `queue`."""
 
     def register(work: Callable[P, None]) -> Callable[P, Any]:

@@ -25,6 +25,9 @@ ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DI
 DATA_DIR = data_folder()
 MODELS_DIR = Path(os.environ.get("ARENA_MODELS_DIR") or DATA_DIR / "models")
 SECRET_KEY = os.environ.get("ARENA_SECRET_KEY") or stored_secret(DATA_DIR)
+REDIS_URL = os.environ.get("REDIS_URL", "")
+METRICS_TOKEN = os.environ.get("ARENA_METRICS_TOKEN", "")
+MAX_BATTLES = int(os.environ.get("ARENA_MAX_BATTLES") or 250)
 DEBUG = os.environ.get("ARENA_DEBUG") == "1"
 
 PUBLIC_URL = os.environ.get("ARENA_URL", "").rstrip("/")
@@ -35,6 +38,13 @@ if public_host := urlsplit(PUBLIC_URL).hostname:
     ALLOWED_HOSTS.append(f"[{public_host}]" if ":" in public_host else public_host)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+if SESSION_COOKIE_SECURE:
+    SECURE_HSTS_SECONDS = 30 * 24 * 3600
+    # Only a named proxy can tell us that a request came over HTTPS.
+    SECURE_SSL_REDIRECT = bool(TRUSTED_PROXIES)
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics$"]
+# HSTS for subdomains and for browsers' preload lists would bind hosts that are not ours to decide for.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Cookies ignore the port, so Django's own names would clash with other sites on this host.
 SESSION_COOKIE_NAME = "arena_session"
 CSRF_COOKIE_NAME = "arena_csrf"
@@ -47,8 +57,10 @@ INSTALLED_APPS = [
     "arena.catalog",
     "arena.battles",
     "arena.leaderboards",
+    "arena.judges",
     "arena.exchange",
     "arena.console",
+    "arena.operations",
     "ninja",  # so that the API's docs load nothing from a CDN
     "servestatic",
     "django.contrib.admin",
@@ -103,11 +115,12 @@ if database["ENGINE"].endswith("sqlite3"):
     }
     database["TEST"] = {"NAME": DATA_DIR / "test.sqlite3"}
 else:
-    database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 12}
+    database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 12, "timeout": 10}
     database["CONN_HEALTH_CHECKS"] = True
 DATABASES = {"default": database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+AUTHENTICATION_BACKENDS = ["arena.accounts.throttling.ThrottledBackend"]
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
 AUTH_PASSWORD_VALIDATORS = [
@@ -119,8 +132,14 @@ TIME_ZONE = "UTC"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "chosen": {"()": "arena.logs.formatter", "kind": os.environ.get("ARENA_LOG_FORMAT", "text")}
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "chosen"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        # Quiet in a terminal; a log collector gets a line for each turn and each vote.
+        "arena": {"level": "INFO" if os.environ.get("ARENA_LOG_FORMAT") == "json" else "WARNING"},
+    },
 }

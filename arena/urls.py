@@ -8,7 +8,7 @@ admin.site.index_title = "All records"
 
 urlpatterns = [
     path("", views.home, name="home"),
-    path("healthz", views.health, name="health"),
+    path("", include("arena.operations.urls")),
     path("", include("arena.accounts.urls")),
     path("", include("arena.battles.urls")),
     path("", include("arena.leaderboards.urls")),

@@ -1,7 +1,6 @@
-"""The pages that belong to no one arena."""
+"""The start page."""
 
-from django.db import DatabaseError
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from arena.battles.visitors import Visitor
@@ -22,11 +21,3 @@ def home(request: HttpRequest) -> HttpResponse:
         arena, may_vote = listed[0]
         return redirect("battle" if may_vote else "leaderboard", arena.slug)
     return render(request, "home.html", {"arenas": listed, "is_new_site": not Arena.objects.exists()})
-
-
-def health(request: HttpRequest) -> HttpResponse:
-    try:
-        Arena.objects.exists()
-    except DatabaseError:
-        return JsonResponse({"status": "The database does not answer."}, status=503)
-    return JsonResponse({"status": "ok"})

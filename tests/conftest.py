@@ -31,6 +31,15 @@ def models(running_model_server):
     return running_model_server
 
 
+def pytest_addoption(parser):
+    parser.addoption("--without-real-data", action="store_true", help="for a CI that has no ARENA_TEST_DATA")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--without-real-data"):
+        items[:] = [item for item in items if "real_data" not in item.fixturenames]
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

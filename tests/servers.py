@@ -13,10 +13,10 @@ import uvicorn
 
 
 @contextmanager
-def serving(config):
+def serving(config, kind=uvicorn.Server):
     """Yields the address."""
     listener = socket.create_server(("127.0.0.1", 0))
-    server = uvicorn.Server(config)
+    server = kind(config)
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     thread.start()
     wait_until(lambda: server.started)

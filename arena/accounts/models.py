@@ -11,3 +11,14 @@ class SignInLink(models.Model):
 
     def __str__(self) -> str:
         return f"Sign-in link for {self.user or 'the first admin'}"
+
+
+class SignInAttempt(models.Model):
+    """One that failed, or is under way. Both fields are keyed hashes: people type passwords as names."""
+
+    name = models.CharField(max_length=24, db_index=True)
+    address = models.CharField(max_length=24, db_index=True)
+    created = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return f"Sign-in attempt at {self.created}"

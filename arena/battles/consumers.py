@@ -19,10 +19,9 @@ from arena.battles.models import Battle
 from arena.battles.presenting import battle_html
 from arena.battles.refusals import Refusal
 from arena.battles.rendering.growing import GrowingAnswer
-from arena.battles.streaming import Run, runs
+from arena.battles.streaming import begin, runs
 from arena.battles.visitors import Visitor
 from arena.battles.voting import own_battle
-from arena.catalog import tagging
 from arena.catalog.models import Arena
 from arena.database import in_database
 
@@ -54,9 +53,6 @@ class BattleConsumer(AsyncWebsocketConsumer):
             return
         self.arena_id = arena.pk
         await self.accept()
-        if arena.typed_prompts:
-            # While the voter types, and not later inside the transaction that starts their battle.
-            asyncio.get_running_loop().run_in_executor(None, tagging.identifier)
 
     async def disconnect(self, code: int) -> None:
         self.stop_watching()
@@ -73,10 +69,10 @@ class BattleConsumer(AsyncWebsocketConsumer):
     async def act(self, message: dict[str, str]) -> None:
         match message["type"]:
             case "start":
-                self.run(await in_database(live.start, self.arena_id, self.visitor, message["prompt"]))
+                self.watch(await begin(live.start, self.arena_id, self.visitor, message["prompt"]))
             case "follow_up":
                 asked = message["battle"], message["prompt"]
-                self.run(await in_database(live.follow_up, self.arena_id, self.visitor, *asked))
+                self.watch(await begin(live.follow_up, self.arena_id, self.visitor, *asked))
             case "next":
                 self.watch((await in_database(queue.next_battle, self.arena_id, self.visitor)).pk)
             case "watch":
@@ -87,10 +83,6 @@ class BattleConsumer(AsyncWebsocketConsumer):
                     run.stopped = True
                 else:
                     await in_database(live.request_stop, battle)
-
-    def run(self, opened: live.OpenTurn) -> None:
-        Run(opened)
-        self.watch(opened.battle.pk)
 
     def watch(self, battle_id: UUID) -> None:
         # In a task, since a consumer handles one message at a time and "stop" must get through.

@@ -4,13 +4,8 @@ from arena.battles.models import Feedback
 
 
 class FeedbackForm(forms.ModelForm[Feedback]):
-    reasons = forms.MultipleChoiceField(
-        choices=[(reason, reason) for reason in Feedback.REASONS],
-        required=False,
-        widget=forms.CheckboxSelectMultiple,
-    )
+    reasons = forms.MultipleChoiceField(choices=[(each, each) for each in Feedback.REASONS], required=False)
 
     class Meta:
         model = Feedback
-        fields = ["reasons", "comment", "unsafe_a", "refusal_a", "unsafe_b", "refusal_b"]
-        widgets = {"comment": forms.Textarea(attrs={"rows": 2, "dir": "auto"})}
+        fields = ["reasons", "comment", *Feedback.FLAGS]

@@ -76,8 +76,9 @@ def identity_of(contestant: Contestant) -> tuple[list[str], list[str]]:
 
 
 def says(patterns: tuple[str, ...], names: list[str], text: str) -> bool:
-    if not (alternatives := "|".join(re.escape(name) for name in names if name)):
+    lowered = text.lower()
+    if not (mentioned := [re.escape(name) for name in names if name and name.lower() in lowered]):
         return False
     # Whole words, though a version number may follow.
-    whole = rf"(?<![a-z])(?:{alternatives})(?![a-z])"
+    whole = rf"(?<![a-z])(?:{'|'.join(mentioned)})(?![a-z])"
     return any(re.search(pattern.replace("NAMES", whole), text, re.IGNORECASE) for pattern in patterns)

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import combinations
+from uuid import UUID
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from arena.battles import limits
+from arena.battles import budget, limits, metrics
 from arena.battles.answers import Attempt
 from arena.battles.models import Answer, Battle, Turn
 from arena.battles.pairing import draw
@@ -49,13 +50,14 @@ def start(arena_id: int, visitor: Visitor, text: str) -> OpenTurn:
     if not arena.typed_prompts:
         raise Refusal("This arena takes no typed prompts.")
     limits.check_rate(arena, voter, visitor.address, typed=True)
-    if not (pairs := list(combinations(arena.contestants.available(), 2))):
+    available = list(arena.contestants.available())
+    if not (pairs := list(combinations(available, 2))):
         raise Refusal(NO_MODELS)
     model_a, model_b, probability = draw(pairs)
     battle = Battle(
         arena=arena,
         voter=voter,
-        prompt=typed_prompt(arena, question),
+        prompt=typed_prompt(arena, question, available),
         model_a=model_a,
         model_b=model_b,
         pair_probability=probability,
@@ -88,7 +90,8 @@ def follow_up(arena_id: int, visitor: Visitor, battle_id: str, text: str) -> Ope
 
 
 def takes_follow_up(battle: Battle, turns: list[Turn]) -> bool:
-    return battle.status == Battle.Status.READY and battle.prompt.typed and len(turns) < MAX_TURNS
+    has_room = len(turns) < MAX_TURNS and timezone.now() - battle.created < limits.FOLLOW_UP_TIME
+    return battle.status == Battle.Status.READY and battle.prompt.typed and has_room
 
 
 def checked_question(text: str) -> str:
@@ -100,7 +103,7 @@ def checked_question(text: str) -> str:
 
 
 def open_turn(arena: Arena, battle: Battle, question: str, number: int, attempts: list[Attempt]) -> OpenTurn:
-    limits.reserve(arena, battle, attempts)
+    budget.reserve(arena, battle, attempts)
     battle.status, battle.lease_until = Battle.Status.STREAMING, timezone.now() + LEASE
     battle.message, battle.shown, battle.stop_requested = "", [], False
     battle.save()
@@ -122,7 +125,7 @@ def replace_side(opened: OpenTurn, side: int, tried: set[int]) -> Attempt | None
             *pair, probability = draw(pairs)
             [newcomer] = [contestant for contestant in pair if contestant != other.contestant]
             attempt = Attempt.at(newcomer, battle.prompt.conversation([], []))
-            limits.reserve(arena, battle, [attempt, other])
+            budget.reserve(arena, battle, [attempt, other])
     except Refusal:
         return None
     column = ("model_a", "model_b")[side]
@@ -132,10 +135,20 @@ def replace_side(opened: OpenTurn, side: int, tried: set[int]) -> Attempt | None
     return attempt
 
 
-def renew(opened: OpenTurn, shown: list[str]) -> bool:
-    """Extends the lease and saves the text. False once the turn is to stop."""
-    going_on = still_streaming(opened).filter(stop_requested=False)
-    return bool(going_on.update(lease_until=timezone.now() + LEASE, shown=shown))
+@transaction.atomic
+def renew(shown: dict[UUID, list[str]]) -> set[UUID]:
+    """Extends the battles' leases and saves their text. Returns those that are to go on."""
+    going_on = Battle.objects.filter(pk__in=shown, status=Battle.Status.STREAMING, stop_requested=False)
+    going_on.update(lease_until=timezone.now() + LEASE)
+    ids = set(going_on.values_list("pk", flat=True))
+    # Plain SQL, since the ORM takes a millisecond for each battle, and this runs every second.
+    text, key = Battle._meta.get_field("shown"), Battle._meta.pk
+    rows = [
+        (text.get_db_prep_save(shown[id], connection), key.get_db_prep_save(id, connection)) for id in ids
+    ]
+    with connection.cursor() as cursor:
+        cursor.executemany(f"UPDATE {Battle._meta.db_table} SET shown = %s WHERE id = %s", rows)
+    return ids
 
 
 def request_stop(battle: Battle) -> None:
@@ -143,12 +156,14 @@ def request_stop(battle: Battle) -> None:
 
 
 @transaction.atomic
-def finish(opened: OpenTurn, shown: int | None) -> None:
-    """`shown` is how many characters of each side the voter saw before a stop."""
+def finish(opened: OpenTurn, shown: int | None, *, interrupted: bool = False) -> None:
+    """`shown` is how many characters of each side the voter saw before their stop."""
     limits.lock(opened.battle.arena_id)
     answers = [settle(attempt, opened, shown) for attempt in opened.attempts]
     failures = {answer.status for answer in answers if answer.status not in Answer.VOTABLE}
-    if failures or shown == 0:
+    if interrupted:
+        abandon(still_streaming(opened), INTERRUPTED)
+    elif failures or shown == 0:
         message = (
             NOT_ACCEPTED if Answer.Status.REJECTED in failures else BROKE_OFF if failures else STOPPED_EARLY
         )
@@ -159,7 +174,8 @@ def finish(opened: OpenTurn, shown: int | None) -> None:
 
 
 def settle(attempt: Attempt, opened: OpenTurn, shown: int | None = None) -> Answer:
-    limits.charge(attempt)
+    budget.charge(attempt)
+    transaction.on_commit(lambda: metrics.count_call(opened.battle, attempt))
     return attempt.store(opened.battle.prompt, opened.number, shown=shown)
 
 

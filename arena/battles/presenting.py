@@ -5,7 +5,6 @@ from typing import Any
 from django.template.loader import render_to_string
 
 from arena.battles import queue
-from arena.battles.forms import FeedbackForm
 from arena.battles.live import takes_follow_up
 from arena.battles.models import Answer, Battle, Feedback, Vote
 
@@ -29,8 +28,8 @@ def battle_html(battle: Battle) -> str:
         }
         for turn in turns
     ]
-    last = battle.turns.last()
-    unanswered = last.question if last and last.answer_a_id is None else ""
+    last = battle.all_turns[-1]
+    unanswered = "" if last.answer_a_id else last.question
     if battle.status == Battle.Status.STREAMING:
         shown.append({"question": unanswered, "answers": sides, "streaming": True})
     context = {
@@ -68,5 +67,14 @@ def vote_details(vote: Vote) -> dict[str, Any]:
     return {
         "verdict": vote.get_winner_display(),
         "not_counted": vote.reason_for_voter,
-        "feedback": FeedbackForm(instance=Feedback.objects.filter(battle=vote.battle_id).first()),
+        "feedback": feedback_details(getattr(vote.battle, "feedback", None) or Feedback()),
+    }
+
+
+def feedback_details(feedback: Feedback) -> dict[str, Any]:
+    # Django's form widgets would take as long to render as all the rest of a vote.
+    return {
+        "reasons": [(reason, reason in feedback.reasons) for reason in Feedback.REASONS],
+        "flags": [(name, label, getattr(feedback, name)) for name, label in Feedback.FLAGS.items()],
+        "comment": feedback.comment,
     }

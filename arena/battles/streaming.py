@@ -2,33 +2,39 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from contextvars import Context
+from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.db import Error as DatabaseError
 
-from arena.battles import live
+from arena.battles import live, metrics
 from arena.battles.pacing import TICK_SECONDS, Pacer
+from arena.battles.refusals import Refusal
 from arena.database import in_database, storable
 
 log = logging.getLogger(__name__)
 
 RENEW_SECONDS = 1
+LAST_WRITE_SECONDS = 5
 MAX_CONTESTANTS_TRIED = 6
 
 # The runs of this process, by battle. Other processes follow them through the database.
 runs: dict[UUID, "Run"] = {}
+starting: set[object] = set()
+keepers: list[asyncio.Task[None]] = []
 
 
 class Run:
     def __init__(self, opened: live.OpenTurn) -> None:
         self.opened = opened
         self.pacer = Pacer()
-        self.stopped = False
+        self.stopped = self.interrupted = False
         self.changed = asyncio.Event()
         self.tried = {attempt.contestant.pk for attempt in opened.attempts}
         self.calls: list[asyncio.Task[None]] = []
-        runs[opened.battle.pk] = self
         # A context of its own, so that nothing of the socket's is kept alive or relied on.
         self.task = asyncio.create_task(self.run(), context=Context())
 
@@ -38,7 +44,6 @@ class Run:
 
     async def run(self) -> None:
         self.calls = [asyncio.create_task(attempt.run()) for attempt in self.opened.attempts]
-        lease = asyncio.create_task(self.keep_lease())
         try:
             try:
                 await self.pace()
@@ -46,11 +51,11 @@ class Run:
                 for call in self.calls:
                     call.cancel()
                 await asyncio.wait(self.calls)
-            await in_database(live.finish, self.opened, self.pacer.cursor if self.stopped else None)
+            shown = self.pacer.cursor if self.stopped else None
+            await in_database(live.finish, self.opened, shown, interrupted=self.interrupted)
         except Exception:
             log.exception("Battle %s could not be finished. It ends with its lease.", self.opened.battle.pk)
         finally:
-            lease.cancel()
             if runs.get(self.opened.battle.pk) is self:
                 del runs[self.opened.battle.pk]
             self.changed.set()
@@ -80,11 +85,47 @@ class Run:
             self.calls[side] = asyncio.create_task(attempt.run())
         return attempt is not None
 
-    async def keep_lease(self) -> None:
-        while not self.stopped:
-            await asyncio.sleep(RENEW_SECONDS)
-            try:
-                if not await in_database(live.renew, self.opened, self.shown):
-                    self.stopped = True
-            except DatabaseError:
-                log.warning("The lease of battle %s could not be renewed.", self.opened.battle.pk)
+
+async def keep_leases() -> None:
+    """For all runs in one transaction, until there are none."""
+    while runs:
+        await asyncio.sleep(RENEW_SECONDS)
+        current = dict(runs)
+        try:
+            going_on = await in_database(live.renew, {id: run.shown for id, run in current.items()})
+        except DatabaseError:
+            log.warning("The leases of %d battles could not be renewed.", len(current))
+            continue
+        for id in current.keys() - going_on:
+            current[id].stopped = True
+
+
+def check_room() -> None:
+    """Beyond its limit, a process would be slow for everyone."""
+    if len(runs) + len(starting) >= settings.MAX_BATTLES:
+        metrics.turned_away.inc()
+        raise Refusal("The site is very busy just now. Try again in a minute.")
+
+
+async def begin(open_turn: Callable[..., live.OpenTurn], *arguments: Any) -> UUID:
+    """Opens a turn and sets it running. Returns its battle's id."""
+    check_room()
+    starting.add(place := object())
+    try:
+        opened = await in_database(open_turn, *arguments)
+    finally:
+        starting.remove(place)
+    runs[opened.battle.pk] = Run(opened)
+    if all(keeper.done() for keeper in keepers):
+        keepers[:] = [asyncio.create_task(keep_leases(), context=Context())]
+    return opened.battle.pk
+
+
+async def wind_down(seconds: float) -> None:
+    """Gives the runs time to finish, and then ends the rest as interrupted."""
+    if runs:
+        await asyncio.wait([run.task for run in runs.values()], timeout=seconds)
+    for run in runs.values():
+        run.stopped = run.interrupted = True
+    if runs:
+        await asyncio.wait([run.task for run in runs.values()], timeout=LAST_WRITE_SECONDS)

@@ -3,13 +3,12 @@
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
-from ipaddress import IPv6Address, ip_address, ip_network
 
 from django.conf import settings
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
 from django.http import HttpRequest, HttpResponse
-from django.utils.crypto import salted_hmac
 
+from arena.accounts.addresses import hashed_address
 from arena.battles.models import Voter
 from arena.battles.refusals import Refusal
 from arena.catalog.models import Arena
@@ -34,16 +33,7 @@ class Visitor:
 
     @property
     def address(self) -> str:
-        """Keyed with the site's secret, which is not in the database: there are few addresses to try."""
-        try:
-            ip = ip_address(self.ip)
-        except ValueError:
-            return ""
-        # One IPv6 subscriber has a whole /64.
-        network = (
-            (ip.ipv4_mapped or ip_network((int(ip), 64), strict=False)) if isinstance(ip, IPv6Address) else ip
-        )
-        return salted_hmac("address", str(network), algorithm="sha256").hexdigest()[:24]
+        return hashed_address(self.ip)
 
     def may_enter(self, arena: Arena) -> bool:
         return arena.access == Arena.Access.OPEN or self.has_account(arena) or bool(self.invited(arena))
@@ -63,11 +53,14 @@ class Visitor:
             return Voter.Kind.ANONYMOUS, arena.pseudonym(f"browser:{browser}")
         return None
 
-    def find_voter(self, arena: Arena) -> Voter | None:
+    def pseudonym(self, arena: Arena) -> str | None:
         if invited := self.invited(arena):
-            return invited
+            return invited.pseudonym
         identity = self.identity(arena)
-        return arena.voters.filter(pseudonym=identity[1]).first() if identity else None
+        return identity[1] if identity else None
+
+    def find_voter(self, arena: Arena) -> Voter | None:
+        return arena.voters.filter(pseudonym=self.pseudonym(arena)).first()
 
     def voter(self, arena: Arena) -> Voter:
         """Creates the voter at their first action, so that mere visits store nothing."""

@@ -4,11 +4,11 @@ import json
 from time import time
 
 from django.core.exceptions import ValidationError
-from django.db import transaction
+from django.db import IntegrityError, transaction
 
-from arena.battles import queue
+from arena.battles import metrics, queue
 from arena.battles.identity import gives_itself_away
-from arena.battles.models import Battle, Revision, Turn, Vote, Voter
+from arena.battles.models import Battle, Revision, Turn, Vote
 from arena.battles.refusals import Refusal, check_open
 from arena.battles.style import style_differences
 from arena.battles.visitors import Visitor
@@ -22,17 +22,16 @@ class NoSuchBattle(Refusal):
 
 def own_battle(arena: Arena, visitor: Visitor, battle_id: object, *, lock: bool = False) -> Battle:
     """The only way to a battle for a visitor. Staff get no exception, since they vote too."""
-    voter = visitor.find_voter(arena)
-    if voter is None:
-        raise NoSuchBattle
+    battles = Battle.objects.select_related("voter", "prompt", "model_a", "model_b")
     if lock:
-        # The voter and not the battle: two of their battles may hold the same answers.
-        Voter.objects.select_for_update(no_key=True).values("pk").get(pk=voter.pk)
+        battles = battles.select_for_update(of=["self"], no_key=True)
     try:
-        battle = voter.battles.select_related("prompt", "model_a", "model_b").get(pk=str(battle_id))
+        battle = battles.get(pk=str(battle_id))
     except (Battle.DoesNotExist, ValidationError):
         raise NoSuchBattle from None
-    battle.arena = arena
+    if battle.arena_id != arena.pk or battle.voter.pseudonym != visitor.pseudonym(arena):
+        raise NoSuchBattle
+    battle.arena = battle.voter.arena = arena
     return battle
 
 
@@ -47,18 +46,29 @@ def cast(arena: Arena, visitor: Visitor, battle_id: object, winner: Vote.Winner)
         raise Refusal("Wait for both answers, or stop them, before you vote.")
     if battle.status != Battle.Status.READY:
         raise Refusal("This battle ended without a vote. Start another.")
+    vote = vote_on(battle, winner)
+    try:
+        with transaction.atomic():
+            vote.save()
+    except IntegrityError:
+        vote.comparison, vote.excluded = "", Vote.Excluded.REPEAT
+        vote.save()
+    end(battle, Battle.Status.VOTED)
+    Revision.advance(arena.pk)
+    transaction.on_commit(lambda: metrics.count_vote(battle))
+    return battle
+
+
+def vote_on(battle: Battle, winner: Vote.Winner) -> Vote:
     turns = battle.answered_turns()
-    comparison, excluded = comparison_of(battle, turns), ""
-    if battle.voter.votes.exclude(comparison="").filter(comparison=comparison).exists():
-        comparison, excluded = "", Vote.Excluded.REPEAT
-    elif any(
-        gives_itself_away(side, turn.answers[at].text)
-        for at, side in enumerate(battle.sides)
-        for turn in turns
-    ):
-        excluded = Vote.Excluded.IDENTITY
-    Vote.objects.create(
-        arena=arena,
+    sides = [[turn.answers[side] for turn in turns] for side in (0, 1)]
+    is_unblinded = any(
+        gives_itself_away(contestant, answer.text)
+        for contestant, answers in zip(battle.sides, sides, strict=True)
+        for answer in answers
+    )
+    return Vote(
+        arena=battle.arena,
         battle=battle,
         voter=battle.voter,
         model_a=battle.model_a,
@@ -69,13 +79,10 @@ def cast(arena: Arena, visitor: Visitor, battle_id: object, winner: Vote.Winner)
         language=battle.prompt.language,
         turn=len(turns),
         tstamp=round(time(), 3),
-        comparison=comparison,
-        excluded=excluded,
-        **style_differences(*([turn.answers[side].style for turn in turns] for side in (0, 1))),
+        comparison=comparison_of(battle, turns),
+        excluded=Vote.Excluded.IDENTITY if is_unblinded else "",
+        **style_differences(*([answer.style for answer in answers] for answers in sides)),
     )
-    end(battle, Battle.Status.VOTED)
-    Revision.advance(arena.pk)
-    return battle
 
 
 @transaction.atomic

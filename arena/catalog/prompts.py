@@ -1,10 +1,11 @@
 """Prompts that voters type."""
 
-from arena.catalog.models import Arena, Prompt
+from arena.catalog.models import Arena, Contestant, Prompt
+from arena.catalog.tagging import category_of, language_of
 
 SUGGESTIONS = (
-    "Explain why the sky is blue to a ten-year-old.",
-    "Write a Python function that checks for a palindrome.",
+    "Explain why the sky is blue to a child.",
+    "Write Python code that finds palindromes.",
     "Draft a polite email that declines a meeting.",
     "Give me three ideas for a rainy weekend.",
 )
@@ -14,7 +15,10 @@ def suggestions(arena: Arena) -> list[str]:
     return [line.strip() for line in arena.suggestions.splitlines() if line.strip()] or list(SUGGESTIONS)
 
 
-def typed_prompt(arena: Arena, text: str) -> Prompt:
+def typed_prompt(arena: Arena, text: str, contestants: list[Contestant]) -> Prompt:
     # Keyed, since the key is exported even where the text is not.
     key = arena.pseudonym(f"prompt:{' '.join(text.casefold().split())}")
-    return arena.prompts.create(key=key, typed=True, messages=[{"role": "user", "content": text}])
+    tags = {"category": category_of(text), "language": language_of(text)}
+    providers = sorted({contestant.endpoint.provider for contestant in contestants if contestant.endpoint})
+    messages = [{"role": "user", "content": text}]
+    return arena.prompts.create(key=key, typed=True, messages=messages, providers=providers, **tags)

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.db import OperationalError
 
 from arena.database import migrate
 
@@ -13,14 +14,18 @@ class SiteCommand(BaseCommand):
     suppressed_base_arguments = DJANGO_OPTIONS | {"--force-color", "--skip-checks"}
     # The checks would import every page for nothing.
     requires_system_checks = []
+    migrates_first = True
 
     def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
         return super().create_parser(prog_name, subcommand.replace("_", "-"), **kwargs)
 
     def execute(self, *args: Any, **options: Any) -> str | None:
-        migrate()
         try:
+            if self.migrates_first:
+                migrate()
             return super().execute(*args, **options)
+        except OperationalError as error:
+            raise CommandError(f"The database failed: {error}") from None
         except KeyboardInterrupt:
             raise CommandError("Interrupted.", returncode=130) from None
 

@@ -1,8 +1,12 @@
+import gc
 import signal
 import socket
 import sys
 from contextlib import ExitStack
+from importlib import import_module
 from io import StringIO
+from threading import Thread
+from types import FrameType
 
 import uvicorn
 from django.conf import settings
@@ -11,11 +15,29 @@ from django.core.management.base import SystemCheckError
 from django.db import OperationalError, connection
 
 from arena.accounts.links import first_admin, new_link
+from arena.battles.streaming import wind_down
+from arena.catalog import tagging
 from arena.database import migrate
+from arena.providers.clients import close_connections
 from arena.serving import starter
 from arena.serving.children import Child
 
 MAX_SOCKET_MESSAGE_BYTES = 1_000_000
+WIND_DOWN_SECONDS = 20
+
+
+class Server(uvicorn.Server):
+    in_a_hurry = False
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self.in_a_hurry = sig == signal.SIGINT
+        super().handle_exit(sig, frame)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """The sockets close first, so that voters move to another process while their answers finish here."""
+        await super().shutdown(sockets)
+        await wind_down(0 if self.in_a_hurry else WIND_DOWN_SECONDS)
+        await close_connections()
 
 
 def serve(listener: socket.socket, *, local_models: bool, worker: bool) -> None:
@@ -33,7 +55,20 @@ def serve(listener: socket.socket, *, local_models: bool, worker: bool) -> None:
             running.enter_context(starter.local_models())
         announce()
         connection.close()
-        uvicorn.Server(server_config()).run([listener])
+        Thread(target=get_ready_for_battles, daemon=True).start()
+        Server(server_config()).run([listener])
+
+
+def get_ready_for_battles() -> None:
+    # A second's loading each, which the first voter would otherwise wait for.
+    import_module("arena.providers.openai_protocol")
+    tagging.identifier()
+    # Every token makes short-lived objects. By default, they would have the collector scan all that is
+    # loaded again and again, and each scan stalls every stream.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    # After each query, a database thread waits this long for a busy event loop, holding its locks.
+    sys.setswitchinterval(0.0005)
 
 
 def server_config() -> uvicorn.Config:

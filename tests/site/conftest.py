@@ -2,9 +2,12 @@
 
 import os
 import shutil
+from urllib.parse import urlsplit
 
 import pytest
+from django.conf import settings as django_settings
 from django.contrib.auth.models import User
+from django.db import connection
 from django.test import Client
 from django.utils.module_loading import autodiscover_modules
 from playwright.sync_api import expect, sync_playwright
@@ -12,8 +15,9 @@ from playwright.sync_api import expect, sync_playwright
 from arena import queues
 from arena.battles.streaming import runs
 from arena.catalog.models import Arena, Endpoint
-from arena.serving.site import server_config
+from arena.serving.site import Server, server_config
 from tests.servers import Script, serving, wait_until
+from tests.services import Cluster
 from tests.site.clients import SocketVoter
 
 expect.set_options(timeout=15_000)
@@ -44,8 +48,16 @@ def work():
 
 @pytest.fixture(scope="session")
 def running_site(django_db_setup):
-    with serving(server_config()) as address:
-        yield address
+    """In this process; or with ARENA_TEST_CLUSTER, in several behind nginx, on the tests' own database."""
+    if os.environ.get("ARENA_TEST_CLUSTER"):
+        database = (
+            urlsplit(os.environ["DATABASE_URL"])._replace(path=connection.settings_dict["NAME"]).geturl()
+        )
+        with Cluster(database, django_settings.REDIS_URL, django_settings.SECRET_KEY) as cluster:
+            yield cluster.start().url
+    else:
+        with serving(server_config(), Server) as address:
+            yield address
 
 
 @pytest.fixture

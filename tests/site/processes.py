@@ -1,10 +1,8 @@
 """The `arena` command in processes of its own, as a user runs it."""
 
-import os
 import re
 import signal
 import subprocess
-import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,17 +10,7 @@ from pathlib import Path
 import httpx2
 
 from tests.servers import wait_until
-
-ARENA = [sys.executable, "-m", "arena"]
-
-
-def environment(folder, **variables):
-    inherited = {
-        name: value for name, value in os.environ.items() if not name.startswith(("DJANGO_", "ARENA_"))
-    }
-    for name in ("DATABASE_URL", "REDIS_URL"):
-        inherited.pop(name, None)
-    return inherited | {"ARENA_DATA_DIR": str(folder)} | variables
+from tests.services import ARENA, environment
 
 
 def run(folder, *arguments, **variables):
@@ -61,3 +49,25 @@ def served(folder, *arguments, **variables):
     finally:
         process.send_signal(signal.SIGTERM)
         process.wait(30)
+
+
+def open_arena(folder, models_url, **variables):
+    """An open arena, demo, for the scripted models one and two. Their key is in the variable KEY."""
+    connect = [
+        "connect",
+        models_url,
+        "--arena",
+        "demo",
+        "--model",
+        "one",
+        "--model",
+        "two",
+        "--key-env",
+        "KEY",
+    ]
+    publish = (
+        "from arena.catalog.models import Arena; Arena.objects.update(access='open', board_is_public=True)"
+    )
+    for arguments in (connect, ["shell", "--no-imports", "--command", publish]):
+        done = run(folder, *arguments, **variables)
+        assert not done.returncode, done.stderr

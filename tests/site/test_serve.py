@@ -13,6 +13,8 @@ from tests.servers import wait_until
 from tests.site.browser.steps import button, expect_status
 from tests.site.processes import run, served
 
+pytestmark = pytest.mark.own_database
+
 
 def is_gone(process):
     return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE

@@ -1,3 +1,4 @@
+from functools import cached_property
 from uuid import uuid4
 
 from django.db import models
@@ -64,8 +65,12 @@ class Battle(models.Model):
     def is_revealed(self) -> bool:
         return self.status == self.Status.VOTED and self.prompt_finished and not self.arena.hides_names
 
+    @cached_property
+    def all_turns(self) -> list["Turn"]:
+        return list(Turn.objects.filter(battle_id=self.pk).select_related("answer_a", "answer_b"))
+
     def answered_turns(self) -> list["Turn"]:
-        return list(self.turns.exclude(answer_a=None).select_related("answer_a", "answer_b"))
+        return [turn for turn in self.all_turns if turn.answer_a_id]
 
 
 class Turn(models.Model):
@@ -90,18 +95,35 @@ class Turn(models.Model):
         return self.answer_a, self.answer_b
 
 
+class QueuedPair(models.Model):
+    """Two recorded answers that the next voter who can should get. Each is offered once."""
+
+    prompt = models.ForeignKey(Prompt, models.CASCADE, related_name="queued")
+    model_a = models.ForeignKey(Contestant, models.CASCADE, related_name="+")
+    model_b = models.ForeignKey(Contestant, models.CASCADE, related_name="+")
+
+    def __str__(self) -> str:
+        return f"{self.model_a} against {self.model_b} on {self.prompt}"
+
+
 class Feedback(models.Model):
     """What a voter adds after voting."""
 
     REASONS = ("More accurate", "More helpful", "Clearer", "More concise", "Followed instructions")
+    FLAGS = {
+        "unsafe_a": "A is unsafe",
+        "refusal_a": "A refused",
+        "unsafe_b": "B is unsafe",
+        "refusal_b": "B refused",
+    }
 
     battle = models.OneToOneField(Battle, models.CASCADE, primary_key=True, related_name="feedback")
     reasons = models.JSONField(default=list, blank=True)
     comment = models.TextField(blank=True, max_length=2000)
-    unsafe_a = models.BooleanField("A is unsafe", default=False)
-    refusal_a = models.BooleanField("A refused", default=False)
-    unsafe_b = models.BooleanField("B is unsafe", default=False)
-    refusal_b = models.BooleanField("B refused", default=False)
+    unsafe_a = models.BooleanField(FLAGS["unsafe_a"], default=False)
+    refusal_a = models.BooleanField(FLAGS["refusal_a"], default=False)
+    unsafe_b = models.BooleanField(FLAGS["unsafe_b"], default=False)
+    refusal_b = models.BooleanField(FLAGS["refusal_b"], default=False)
 
     def __str__(self) -> str:
         return f"Feedback on {self.battle}"

@@ -17,6 +17,7 @@ from pygments.util import ClassNotFound
 from arena.battles.rendering.maths import maths_plugin
 
 MAX_HIGHLIGHTED_CHARACTERS = 20_000
+MAX_REMEMBERED_CHARACTERS = 8000
 LINK_SCHEMES = ("http://", "https://", "mailto:")
 LINK_ATTRIBUTES = 'target="_blank" rel="noopener noreferrer nofollow"'
 
@@ -88,4 +89,12 @@ def blocks(text: str) -> Iterator[Block]:
 
 
 def render(text: str) -> str:
+    return remembered(text) if len(text) <= MAX_REMEMBERED_CHARACTERS else whole(text)
+
+
+def whole(text: str) -> str:
     return "".join(block.html for block in blocks(text))
+
+
+# An answer is shown again with each later turn, and after the vote.
+remembered = lru_cache(maxsize=2000)(whole)

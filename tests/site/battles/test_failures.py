@@ -6,7 +6,6 @@ from django.utils import timezone
 
 from arena.battles import live
 from arena.battles.models import Answer, Battle, Vote
-from arena.battles.streaming import runs
 from arena.battles.tasks import end_abandoned_battles
 from arena.battles.visitors import Visitor
 from arena.catalog.models import Contestant, Endpoint
@@ -127,20 +126,20 @@ def test_a_battle_goes_on_without_its_socket(enter, voter):
     assert "finale" in voter.settled()["html"]
 
 
-def test_another_process_can_show_and_stop_a_battle(enter, voter):
+def test_another_process_can_show_and_stop_a_battle(enter, voter, monkeypatch):
     enter("kestrel", Script(LONG, delay=0.05))
     enter("osprey", Script(LONG))
     voter.send("start", prompt="Hello?")
     voter.receive()
     voter.socket.close()
     # To this process it is now as if the run were elsewhere.
-    elsewhere = runs.popitem()[1]
+    monkeypatch.setattr("arena.battles.consumers.runs", {})
     voter.connect()
     voter.send("watch", battle=voter.battle)
     voter.until(has_text)
     voter.send("stop", battle=voter.battle)
     assert voter.settled()["status"] == "ready"
-    assert elsewhere.stopped
+    assert set(Answer.objects.values_list("status", flat=True)) == {"stopped"}
 
 
 @pytest.mark.parametrize("noticed_by", ["voter", "sweep"])

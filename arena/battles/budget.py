@@ -1,0 +1,87 @@
+"""An arena's daily budget. Check it under `limits.lock`, and it holds for concurrent requests."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import F, Sum
+from django.utils import timezone
+
+from arena.battles.answers import Attempt
+from arena.battles.models import Battle, Spending
+from arena.battles.refusals import Refusal
+from arena.catalog.models import Arena
+from arena.catalog.models.contestant import Priced
+from arena.providers.calls import Call
+from arena.providers.replies import Reply
+
+# For a call whose tokens the server did not count. English has about four.
+BYTES_A_TOKEN = 3
+
+
+class Amount(NamedTuple):
+    tokens: int = 0
+    dollars: float = 0.0
+
+
+def most_used(calls: Iterable[tuple[Priced, Call]]) -> Amount:
+    each = [
+        (call.size + call.max_tokens, model.cost(call.size, call.max_tokens) or 0) for model, call in calls
+    ]
+    return Amount(sum(tokens for tokens, _ in each), sum(dollars for _, dollars in each))
+
+
+def used(model: Priced, reply: Reply) -> Amount:
+    written = len((reply.text + reply.reasoning).encode(errors="replace"))
+    if reply.total_seconds is None or (reply.status in ("error", "rejected") and not written):
+        return Amount()
+    input_tokens = reply.input_tokens or reply.call.size // BYTES_A_TOKEN
+    output_tokens = reply.output_tokens or min(written // BYTES_A_TOKEN, reply.call.max_tokens)
+    return Amount(input_tokens + output_tokens, model.cost(input_tokens, output_tokens) or 0)
+
+
+def spent_today(arena: Arena) -> Spending:
+    return arena.spending.filter(day=timezone.now().date()).first() or Spending()
+
+
+def left_today(arena: Arena) -> Amount:
+    spent = spent_today(arena)
+    return Amount(arena.daily_tokens - spent.tokens, float(arena.daily_dollars) - spent.dollars)
+
+
+def require(arena: Arena, amount: Amount, battle_id: UUID | None = None) -> None:
+    """Refuses unless this much is left, beside what other battles have reserved."""
+    streaming = arena.battles.filter(status=Battle.Status.STREAMING, lease_until__gt=timezone.now())
+    held = streaming.exclude(pk=battle_id).aggregate(
+        tokens=Sum("reserved_tokens", default=0), dollars=Sum("reserved_dollars", default=0.0)
+    )
+    left = left_today(arena)
+    tokens_left, dollars_left = left.tokens - amount.tokens, left.dollars - amount.dollars
+    if tokens_left < 0 or dollars_left < 0:
+        raise Refusal("This arena has used up today's budget. It starts afresh at midnight UTC. Thank you!")
+    if tokens_left < held["tokens"] or dollars_left < held["dollars"]:
+        raise Refusal("Other battles are using the rest of today's budget. Try again in a minute.")
+
+
+def reserve(arena: Arena, battle: Battle, attempts: list[Attempt]) -> None:
+    """Sets aside the most that the calls can use, on `battle`, which the caller saves."""
+    amount = most_used((attempt.contestant, attempt.reply.call) for attempt in attempts)
+    require(arena, amount, battle.pk)
+    battle.reserved_tokens, battle.reserved_dollars = amount
+
+
+def charge(attempt: Attempt) -> None:
+    if (amount := used(attempt.contestant, attempt.reply)).tokens:
+        spend(attempt.contestant.arena_id, amount)
+
+
+def spend(arena_id: int, amount: Amount) -> int:
+    """Returns the id of the day's total."""
+    today, _ = Spending.objects.get_or_create(arena_id=arena_id, day=timezone.now().date())
+    adjust(today.pk, amount)
+    return today.pk
+
+
+def adjust(spending_id: int, change: Amount) -> None:
+    total = Spending.objects.filter(pk=spending_id)
+    total.update(tokens=F("tokens") + change.tokens, dollars=F("dollars") + change.dollars)

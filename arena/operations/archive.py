@@ -1,0 +1,142 @@
+"""The backup file: a zip with a manifest, and for each table, lines of JSON that each hold a batch of rows.
+
+Tables are read and written as the manifest's migrations define them, not as today's models do. So a backup
+needs no upgrade first, and an old backup opens in every later release.
+"""
+
+import json
+from base64 import b64encode
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zlib import error as ZlibError
+
+from django.core.management.color import no_style
+from django.db import connection, models, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+
+from arena.database import insert_rows, migrate, one_moment
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+BATCH_ROWS = 500
+# These would let whoever holds the file sign in, or are of use for minutes alone.
+LEFT_OUT = {"django_session", "accounts_signinlink", "accounts_signinattempt"}
+# JSON has no type for these, so they travel as text.
+AS_TEXT = (models.DateField, models.DecimalField, models.UUIDField, models.BinaryField)
+
+Progress = Callable[[str], None]
+
+
+class BadArchive(Exception):
+    pass
+
+
+def tables(migrations: list[tuple[str, str]]) -> dict[str, type[models.Model]]:
+    apps = MigrationLoader(None).project_state(migrations).apps
+    return {model._meta.db_table: model for model in apps.get_models(include_auto_created=True)}
+
+
+def applied_migrations() -> list[tuple[str, str]]:
+    return sorted(MigrationRecorder(connection).applied_migrations())
+
+
+def write(path: Path, progress: Progress) -> dict[str, int]:
+    """Returns the number of rows in each table. The file appears only when it is whole."""
+    partial = path.with_name(f"{path.name}.partial")
+    partial.unlink(missing_ok=True)
+    partial.touch(mode=0o600)
+    try:
+        with ZipFile(partial, "w", ZIP_DEFLATED, compresslevel=1) as archive, one_moment():
+            migrations, counts = known(applied_migrations()), {}
+            for table, model in tables(migrations).items():
+                if table not in LEFT_OUT:
+                    progress(table)
+                    counts[table] = write_table(archive, model)
+            archive.writestr(
+                MANIFEST, json.dumps({"format": FORMAT, "migrations": migrations, "rows": counts})
+            )
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    return counts
+
+
+def write_table(archive: ZipFile, model: type[models.Model]) -> int:
+    """The first line names the columns."""
+    names = [field.attname for field in model._meta.concrete_fields]
+    rows, count = model._base_manager.order_by("pk").values_list(*names).iterator(BATCH_ROWS), 0
+    with archive.open(f"{model._meta.db_table}.jsonl", "w", force_zip64=True) as file:
+        file.write(f"{json.dumps(names)}\n".encode())
+        while batch := list(islice(rows, BATCH_ROWS)):
+            file.write(f"{json.dumps(batch, default=as_text)}\n".encode())
+            count += len(batch)
+    return count
+
+
+def as_text(value: Any) -> str:
+    return b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)
+
+
+def known(migrations: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    if not set(migrations) <= MigrationLoader(None).graph.nodes.keys():
+        raise BadArchive("The data comes from a newer release. Upgrade this one first.")
+    return migrations
+
+
+def check(path: Path) -> dict[str, Any]:
+    """Reads the whole file, and returns its manifest."""
+    try:
+        with ZipFile(path) as archive:
+            manifest: dict[str, Any] = json.loads(archive.read(MANIFEST))
+            missing = {f"{table}.jsonl" for table in manifest["rows"]} - set(archive.namelist())
+            if archive.testzip() or missing:
+                raise BadZipFile
+            if manifest["format"] > FORMAT:
+                raise BadArchive("The backup comes from a newer release. Upgrade this one first.")
+            return manifest | {"migrations": known([(app, name) for app, name in manifest["migrations"]])}
+    except (BadZipFile, ZlibError, KeyError, TypeError, ValueError):
+        raise BadArchive(f"{path} is damaged, or is not a backup of an arena.") from None
+
+
+def load(path: Path, manifest: dict[str, Any], progress: Progress) -> None:
+    """Replaces the site's tables with the backup's, and brings them up to date."""
+    with connection.schema_editor() as editor:
+        for table in [*tables(known(applied_migrations())), MigrationRecorder.Migration._meta.db_table]:
+            if table in connection.introspection.table_names():
+                editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
+    last_of_each_app = dict(sorted(manifest["migrations"]))
+    MigrationExecutor(connection).migrate(list(last_of_each_app.items()))
+    then = tables(manifest["migrations"])
+    # Foreign keys are checked at the commit, so the order of tables does not matter.
+    with ZipFile(path) as archive, transaction.atomic(), connection.cursor() as cursor:
+        for table in manifest["rows"]:
+            progress(table)
+            with archive.open(f"{table}.jsonl") as lines:
+                load_table(then[table], map(json.loads, lines))
+        for statement in connection.ops.sequence_reset_sql(no_style(), list(then.values())):
+            cursor.execute(statement)
+    migrate()
+
+
+def load_table(model: type[models.Model], lines: Iterator[Any]) -> None:
+    by_name = {field.attname: field for field in model._meta.concrete_fields}
+    fields = [by_name[name] for name in next(lines)]
+    plain = [getattr(field, "target_field", field) for field in fields]
+    special = [
+        (at, field) for at, field in enumerate(plain) if isinstance(field, (*AS_TEXT, models.JSONField))
+    ]
+
+    def rows() -> Iterator[list[Any]]:
+        for batch in lines:
+            for row in batch:
+                for at, field in special:
+                    if row[at] is not None:
+                        row[at] = field.get_db_prep_save(field.to_python(row[at]), connection)
+                yield row
+
+    insert_rows(model._meta.db_table, [str(field.column) for field in fields], rows())
