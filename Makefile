@@ -1,13 +1,21 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check bench lock
+.PHONY: run test test-postgres test-cluster check bench lock
 
 run: .venv/with-local
 	$(BIN)/arena serve --local-models $(ARGS)
 
 test: .venv/with-local,dev
 	$(BIN)/pytest $(ARGS)
+
+# Every test that uses the tests' database, on throwaway PostgreSQL and Redis servers.
+test-postgres: .venv/with-local,dev
+	$(BIN)/python -m tests.services $(BIN)/pytest tests/site -m "not own_database" $(ARGS)
+
+# The browser tests, against two web processes and two workers behind nginx.
+test-cluster: .venv/with-local,dev
+	ARENA_TEST_CLUSTER=1 $(BIN)/python -m tests.services $(BIN)/pytest tests/site/browser $(ARGS)
 
 # mypy and the migration check load the settings, which would otherwise create the real data folder.
 check: export ARENA_DATA_DIR := .venv/check-data
