@@ -42,15 +42,8 @@ def outlook(board: Board) -> Outlook:
             "so choose between them on other grounds, such as cost.",
         )
 
-    # More votes from the same voters on the same prompts shrink only the votes' own share of the variance.
-    lasting = {kind: share for kind, share in board.uncertainty.items() if kind != "votes"}
-    fresh = []
-    while (needed := _with_lasting(growth, sum(lasting.values()))) > MOST_WASTE * growth:
-        fresh.append(max(lasting, key=lambda kind: lasting[kind]))
-        del lasting[fresh[-1]]
-    frame = board.fit.votes.frame
-    sizes = {"votes": board.votes} | {kind: frame[kind[:-1]].drop_nulls().n_unique() for kind in fresh}
-    more = {kind: _roughly(size * (needed - 1)) for kind, size in sizes.items()}
+    more = more_needed(board, growth)
+    fresh = list(more)[1:]
     votes = counted(more["votes"], "more vote")
     if not fresh:
         return Outlook(False, f"If the gaps hold, about {votes} would settle it.", more)
@@ -63,12 +56,25 @@ def outlook(board: Board) -> Outlook:
     )
 
 
+def more_needed(board: Board, growth: float) -> dict[str, int]:
+    """The further votes, then voters or prompts, that divide the variance by `growth`."""
+    # More votes from the same voters on the same prompts shrink only the votes' own share of the variance.
+    lasting = {kind: share for kind, share in board.uncertainty.items() if kind != "votes"}
+    fresh = []
+    while (needed := _with_lasting(growth, sum(lasting.values()))) > MOST_WASTE * growth:
+        fresh.append(max(lasting, key=lambda kind: lasting[kind]))
+        del lasting[fresh[-1]]
+    frame = board.fit.votes.frame
+    sizes = {"votes": board.votes} | {kind: frame[kind[:-1]].drop_nulls().n_unique() for kind in fresh}
+    return {kind: roughly(size * (needed - 1)) for kind, size in sizes.items()}
+
+
 def _growth(rating: Floats, moves: Floats) -> float | None:
     """By what factor the variance has to fall."""
 
     def settles(log_factor: float) -> bool:
         best_ranks, _ = rank_ranges(rating, moves / math.exp(log_factor / 2))
-        return np.count_nonzero(best_ranks == 1) == 1
+        return int(np.count_nonzero(best_ranks == 1)) == 1
 
     low, high = 0.0, math.log(MOST_GROWTH)
     if not settles(high):
@@ -85,5 +91,5 @@ def _with_lasting(growth: float, lasting: float) -> float:
     return (1 - lasting) / room if room > 0 else math.inf
 
 
-def _roughly(number: float) -> int:
+def roughly(number: float) -> int:
     return max(1, math.ceil(float(f"{number:.2g}")))

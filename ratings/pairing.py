@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ratings.design import Design
 from ratings.errors import RatingsError
@@ -11,14 +12,21 @@ from ratings.pairs import Pairs
 from ratings.reading import read
 from ratings.scale import Floats, Integers, logistic
 from ratings.solver import solve
+from ratings.votes import Votes
 
 GOALS = ("order", "best", "uniform")
-UNIFORM_SHARE = 0.1  # so that every pair keeps a chance, and a mistaken rating is found out
-MOST_MODELS = 2000
+UNIFORM_SHARE = 0.05  # so that every pair keeps a chance, and a mistaken rating is found out
+MOST_LIKELY = 0.5  # so that no voter can count on a pair
 LOOK_AHEAD = 0.1  # the plan is for this many more votes, as a share of those so far
-STEPS = 6
-SHARPNESS = 2.0
-DRAWS = 1000
+# A gap matters to the order if coming votes, which resolve this share of its variance, can turn it.
+TURNING = 0.25
+HEAD_START = 5  # votes a model. One that is absent from so many of the first entered late.
+# It is a newcomer until it has this many votes, or this share of the median model's.
+NEWCOMER_VOTES, NEWCOMER_SHARE = 250, 0.7
+# What a rating's precision weighs beside the order, so that a model with no close rival is placed too.
+PRECISION_WEIGHT, NEWCOMER_WEIGHT = 0.02, 20.0
+STEPS = 16
+MOST_MODELS = 2000
 
 
 def pair_probabilities(
@@ -29,7 +37,7 @@ def pair_probabilities(
     """The probability with which to draw each pair next. Each pair is listed once; draw its sides at random.
 
     `data` holds the votes so far, in any form that `read` takes, or is None before the first.
-    `models` are those that can meet, by default all in `data`. They may be new, and votes on others still inform.
+    `models` are those that can meet, by default all in `data`. They may be new; votes on others still inform.
     `goal` is "order" for the whole ranking, "best" for first place, or "uniform".
     """
     if goal not in GOALS:
@@ -47,55 +55,75 @@ def pair_probabilities(
     nobody = np.zeros(0, int)
     met = votes.pairs if votes else Pairs(0, nobody, nobody, np.zeros((0, 4)))
     playing = np.array([codes[name] for name in names])
-    shares = plan_pairs(Pairs(len(codes), met.a, met.b, met.counts), playing, goal)
+    late = ~np.isin(playing, _founders(votes) if votes else [])
+    shares = _plan(Pairs(len(codes), met.a, met.b, met.counts), playing, late, goal)
     return dict(zip(combinations(names, 2), shares.tolist(), strict=True))
 
 
-def plan_pairs(met: Pairs, playing: Integers, goal: str) -> Floats:
-    """Shares of the next votes, for the pairs of `playing` in the order of `combinations`."""
+def _founders(votes: Votes) -> Integers:
+    """The models that were there from the start. Bare counts do not tell."""
+    first = HEAD_START * len(votes.models) if votes.ordered else 0
+    frame = votes.frame.bottom_k(first, by="time") if votes.timed else votes.frame.head(first)
+    return np.union1d(*(Votes(frame).codes(side) for side in ("model_a", "model_b")))
+
+
+def _plan(met: Pairs, playing: Integers, late: NDArray[np.bool], goal: str) -> Floats:
+    """Shares of the next votes, for the pairs of `playing` in the order of `combinations`.
+
+    They minimise the variance that the doubtful gaps will have after those votes, by the multiplicative
+    algorithm for optimal designs (Silvey, Titterington and Torsney, 1978). A plan for many votes, unlike the
+    best single pair, stays good until the next one is made.
+    """
     a, b = np.triu_indices(len(playing), 1)
     uniform = np.full(len(a), 1 / len(a))
-    if goal == "uniform" or not len(met.a):
+    if goal == "uniform" or not len(met.a) or len(a) == 1:
         return uniform
     solution = solve(Design.plain(met), None)
     strength = solution.strength[playing]
     covariance = solution.dispersion * solution.information.solve(np.eye(met.models))[playing][:, playing]
-    doubt = _laplacian(_DOUBT[goal](strength, covariance))
-    chance = logistic(strength[:, None] - strength)
-    worth = chance * (1 - chance) / solution.dispersion
-    known = np.linalg.inv(covariance)
-    ahead = max(len(playing), LOOK_AHEAD * met.by_model(met.votes)[playing].sum() / 2)
-    shares = np.ones_like(worth)
+    votes = met.by_model(met.votes)[playing]
+    newness = late * np.maximum(1 - votes / min(NEWCOMER_VOTES, 1 + NEWCOMER_SHARE * np.median(votes)), 0)
+    known, doubt = np.linalg.inv(covariance), _laplacian(_doubt(strength, covariance, newness, goal))
+    chance = logistic(strength[a] - strength[b])
+    worth = chance * (1 - chance) / solution.dispersion  # the information in one vote
+    ahead = max(len(playing), LOOK_AHEAD * votes.sum() / 2)
+    shares, added = uniform.copy(), np.zeros_like(known)
     for _ in range(STEPS):
-        np.fill_diagonal(shares, 0)
-        shares *= 2 / shares.sum()
-        later = np.linalg.inv(known + _laplacian(ahead * shares * worth))
-        gain = worth * _of_gaps(later @ doubt @ later)
-        shares *= (gain / gain.max()) ** SHARPNESS
-    planned: Floats = shares[a, b] / shares[a, b].sum()
-    return (1 - UNIFORM_SHARE) * planned + UNIFORM_SHARE * uniform
+        added[a, b] = ahead * shares * worth
+        later = np.linalg.inv(known + _laplacian(added + added.T))
+        gain = worth * _of_gaps(later @ doubt @ later)[a, b]
+        shares *= np.maximum(gain / gain.max(), 1e-9)
+        top = shares.argmax()
+        shares[top] = min(shares[top], np.delete(shares, top).sum() * MOST_LIKELY / (1 - MOST_LIKELY))
+        shares /= shares.sum()
+    return (1 - UNIFORM_SHARE) * shares + UNIFORM_SHARE * uniform
+
+
+def _doubt(strength: Floats, covariance: Floats, newness: Floats, goal: str) -> Floats:
+    """For each two models, how much the variance of their gap matters."""
+    variance = _of_gaps(covariance)
+    np.fill_diagonal(variance, np.inf)
+    certainty = (strength[:, None] - strength) ** 2 / variance
+    precision = NEWCOMER_WEIGHT * (newness[:, None] + newness)
+    if goal == "best":
+        leader = np.arange(len(strength)) == strength.argmax()
+        certainty[leader[:, None] == leader] = np.inf
+        # Relative to the closest race, so that a settled one does not round to nothing.
+        doubt: Floats = np.exp((certainty.min() - certainty) / 2) / np.sqrt(variance)
+    else:
+        doubt = np.exp(-certainty / TURNING / 2) / variance
+        precision += PRECISION_WEIGHT
+    doubt += precision * max(doubt.mean(), 1e-6)
+    return doubt
 
 
 def _laplacian(weights: Floats) -> Floats:
-    return np.diag(weights.sum(axis=1)) - weights
+    """The matrix whose quadratic form is the weighted sum of squared gaps."""
+    matrix: Floats = np.diag(weights.sum(axis=1)) - weights
+    return matrix
 
 
 def _of_gaps(covariance: Floats) -> Floats:
     own = covariance.diagonal()
-    return np.maximum(own[:, None] + own - 2 * covariance, 1e-300)
-
-
-def _order_doubt(strength: Floats, covariance: Floats) -> Floats:
-    variance = _of_gaps(covariance)
-    np.fill_diagonal(variance, np.inf)
-    squared = (strength[:, None] - strength) ** 2 / variance
-    return np.exp((squared.min() - squared) / 2) / np.sqrt(variance)
-
-
-def _best_doubt(strength: Floats, covariance: Floats) -> Floats:
-    doubt = _order_doubt(strength, covariance)
-    leader = np.arange(len(strength)) == strength.argmax()
-    return doubt * (leader[:, None] | leader) + 1e-9 * doubt
-
-
-_DOUBT = {"order": _order_doubt, "best": _best_doubt}
+    variances: Floats = own[:, None] + own - 2 * covariance
+    return variances

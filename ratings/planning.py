@@ -1,0 +1,78 @@
+"""How many votes, voters and prompts a wanted precision takes."""
+
+from dataclasses import dataclass
+from numbers import Real
+from statistics import NormalDist, median
+
+from ratings.board import Board
+from ratings.errors import RatingsError
+from ratings.outlook import more_needed, roughly
+from ratings.ranking import rank
+from ratings.reading import read
+from ratings.results import counted, listed
+from ratings.scale import CONFIDENCE, POINTS
+
+FINEST, COARSEST = 1, 400
+PILOT_VOTES = 30  # for the median model. With fewer, its interval shows the prior more than the votes.
+# Before a pilot: the variance of a rating gap from one vote, a third of votes being ties; how far one voter
+# and one prompt shift a model, squared; all in log odds. Then each one's share of the wanted variance.
+USUAL = {"votes": (3.1, 0.5), "voters": (0.3**2, 0.25), "prompts": (0.5**2, 0.25)}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`more` holds "votes", and "voters" or "prompts" where new ones are needed. It is empty once reached."""
+
+    precision: float
+    now: float | None  # None if there are too few votes to go by
+    more: dict[str, int]
+    sentence: str
+
+
+def plan(data: object = None, *, precision: float, models: int | None = None) -> Plan:
+    """What it takes until the median model's 95% interval is ± `precision` points.
+
+    With votes in `data`, or their board, this extends what they show. Without, or with very few, it assumes
+    usual voters and prompts, and uniform pairs of that many `models`.
+    """
+    if not (isinstance(precision, Real) and FINEST <= precision <= COARSEST):
+        raise RatingsError(f"`precision` must be from {FINEST} to {COARSEST} points, not {precision!r}.")
+    board = data if isinstance(data, Board) else None
+    if board is None and data is not None and (votes := read(data)):
+        board = rank(votes)
+    if board and median(standing.votes for standing in board.models) >= PILOT_VOTES:
+        return _from_pilot(board, precision)
+    models = len(board.models) if board and models is None else models
+    if not isinstance(models, int) or models < 2:
+        raise RatingsError("Without votes, a plan needs the number of `models`: two or more.")
+    return _from_scratch(models, precision, board.votes if board else 0)
+
+
+def _from_pilot(board: Board, precision: float) -> Plan:
+    reaches = [x.high - x.rating for x in board.models if x.high is not None]
+    if not reaches:
+        raise RatingsError("A plan needs a board with intervals. Leave `rounds` at its default.")
+    now = median(reaches)
+    so_far = f"The median model is known to ±{now:.0f} points."
+    if now <= precision:
+        return Plan(precision, now, {}, f"{so_far} That is enough.")
+    more = more_needed(board, (now / precision) ** 2)
+    amounts = [counted(n, "more vote" if kind == "votes" else f"new {kind[:-1]}") for kind, n in more.items()]
+    return Plan(precision, now, more, f"{so_far} ±{precision:g} takes about {listed(amounts)}.")
+
+
+def _from_scratch(models: int, precision: float, votes: int) -> Plan:
+    wanted = (precision / POINTS / NormalDist().inv_cdf((1 + CONFIDENCE) / 2)) ** 2
+    apart = 1 - 1 / models  # a rating is measured from an average that it is part of
+    needed = {kind: apart * variance / share / wanted for kind, (variance, share) in USUAL.items()}
+    needed["votes"] *= (models - 1) / 2
+    more = {kind: roughly(number) for kind, number in needed.items()}
+    more["votes"] = roughly(max(needed["votes"] - votes, more["voters"], more["prompts"]))
+    cast = counted(more["votes"], "more vote" if votes else "vote")
+    return Plan(
+        precision,
+        None,
+        more,
+        f"With usual voters and prompts, ±{precision:g} points for {models:,} models takes about {cast}, "
+        f"from {counted(more['voters'], 'voter')} on {counted(more['prompts'], 'prompt')}.",
+    )

@@ -1,0 +1,260 @@
+"""Voters whose votes no taste explains.
+
+An honest voter shifts each model, and side A, by a normal draw of their own. The tests allow for that, so
+more votes never turn an unusual taste into a flag.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ratings.design import Design
+from ratings.errors import RatingsError
+from ratings.pairs import Pairs
+from ratings.reading import read
+from ratings.scale import Floats, Integers, logistic
+from ratings.solver import solve
+from ratings.votes import SCORES, Votes
+
+WITNESSES = 5  # other voters, without whom there is no crowd to differ from
+FEWEST_VOTES = 10
+VOICE = 10  # the most that one voter's votes on one model weigh in the crowd's opinion
+# Spreads of taste in log odds, of which the crowd's own is picked. The least is about 100 points.
+TASTES = (0.6, 0.8, 1.1, 1.5, 2.0, 3.0)
+NEARLY_ALL = 0.9
+SLIPS = np.array([0.002, 0.05])  # how often a rigger votes the other way
+# Logs of the Bayes factor for rigging. Less will do from a voter who votes on hardly anything else.
+PROOF, PROOF_WITH_FOCUS = 6.5, 2.5
+STANDARD_ERRORS = 2.5
+LEAST_AGREEMENT = 0.25  # on a scale from a coin's 0 to the crowd's 1
+RIDGE_STEPS = 4
+NODES = np.linspace(-6, 6, 97)
+MOST_EVIDENCE = 200  # votes; beyond that only a taste is left in doubt, and the nodes would be too coarse
+SAMPLE = 2000
+Flags = Iterator[tuple[int, str]]
+
+
+def screen_voters(data: object) -> dict[Any, str]:
+    """Who boosts or buries a model, keeps to one side, opposes the crowd or clicks at random, and why.
+
+    `data` is anything that `read` takes, with a `voter` column. Nobody is flagged among five voters or fewer.
+    """
+    votes = read(data)
+    if "voter" not in votes.frame.columns:
+        raise RatingsError("Screening needs to know who cast each vote. Add a `voter` column.")
+    if votes.frame["voter"].drop_nulls().n_unique() <= WITNESSES:
+        return {}
+    ballots = Ballots(votes)
+    # Riggers hide each other by moving the crowd's opinion, so it is formed again without those first found.
+    flagged = _flags(ballots, [])
+    if flagged:
+        flagged = _flags(ballots, list(flagged))
+    return {ballots.labels[int(voter)]: reason for voter, reason in sorted(flagged.items())}
+
+
+class Ballots:
+    """Votes in time order. A cell is one voter's votes on one model; unknown voters share the last number."""
+
+    def __init__(self, votes: Votes) -> None:
+        if votes.timed:
+            votes = Votes(votes.frame.sort("time", maintain_order=True))
+        self.votes, self.models = votes, len(votes.models)
+        self.labels = votes.frame["voter"].drop_nulls().unique(maintain_order=True)
+        self.voters = len(self.labels)
+        numbers = self.labels.to_frame().with_row_index()
+        found = votes.frame.select("voter").join(numbers, on="voter", how="left", maintain_order="left")
+        self.voter = found["index"].fill_null(self.voters).cast(pl.Int64).to_numpy()
+        self.a, self.b, self.outcome = (votes.codes(x) for x in ("model_a", "model_b", "winner"))
+        self.score = SCORES[self.outcome]
+        self.count = np.ones(len(self.a)) if votes.count is None else votes.count
+        keys, cell = np.unique(self.voter * self.models + np.array([self.a, self.b]), return_inverse=True)
+        self.cell = cell.reshape(2, -1)  # (sides, votes)
+        self.cell_voter, self.cell_model = np.divmod(keys, self.models)
+        self.cell_votes = self.by_cell(1.0, 1.0)
+        self.voter_votes = self.by_voter(1.0)
+
+    def by_voter(self, values: Floats | float) -> Floats:
+        return np.bincount(self.voter, self.count * values, self.voters + 1).astype(float, copy=False)
+
+    def by_cell(self, for_a: Floats | float, for_b: Floats | float) -> Floats:
+        values = np.concatenate([self.count * for_a, self.count * for_b])
+        return np.bincount(self.cell.ravel(), values).astype(float, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Opinion:
+    """What the crowd thinks."""
+
+    lead: Floats  # (votes,) of model A, in log odds
+    variance: Floats  # (models,) of a strength
+
+    @classmethod
+    def of(cls, ballots: Ballots, weight: Floats) -> "Opinion":
+        tally = Pairs.tally(ballots.models, ballots.a, ballots.b, ballots.outcome, weight)
+        solution = solve(Design.plain(tally.without_sides()), None)
+        return cls(solution.strength[ballots.a] - solution.strength[ballots.b], 1 / solution.information.own)
+
+
+def _flags(ballots: Ballots, suspects: list[int]) -> dict[int, str]:
+    trusted = np.ones(ballots.voters + 1, bool)
+    trusted[suspects] = False
+    voice = np.where(ballots.cell_voter < ballots.voters, np.minimum(VOICE / ballots.cell_votes, 1), 1)
+    weight = ballots.count * voice[ballots.cell].min(axis=0) * trusted[ballots.voter]
+    decisive = ballots.score != 0.5
+    if trusted[:-1].sum() < WITNESSES or not (weight * decisive).any():
+        return {}
+    crowd = Opinion.of(ballots, weight)
+    chance = logistic(crowd.lead)
+
+    witness = trusted[ballots.cell_voter]
+    others = np.bincount(ballots.cell_model, witness)[ballots.cell_model] - witness
+    cells = np.flatnonzero(
+        (ballots.cell_votes >= FEWEST_VOTES) & (ballots.cell_voter < ballots.voters) & (others >= WITNESSES)
+    )
+    on_models = Tallies(
+        ballots.cell_votes[cells],
+        ballots.by_cell(ballots.score, 1 - ballots.score)[cells],
+        ballots.by_cell(chance, 1 - chance)[cells],
+        crowd.variance[ballots.cell_model[cells]],
+        # Among few models, the taste for a model's opponents does not average out.
+        1 + 1 / (ballots.models - 1),
+    )
+    taste = on_models.taste()
+    # Ties pull ratings together, so among the other votes both gaps and tastes are larger.
+    sharper = weight.sum() / (weight * decisive).sum()
+    tests = (
+        _against_the_crowd(ballots, Opinion.of(ballots, weight * decisive), taste * min(sharper, 2)),
+        _for_one_side(ballots, chance),
+        _for_one_model(ballots, cells, on_models, taste),
+    )
+    # The last reason stands, and is the most particular.
+    return {voter: reason for test in tests for voter, reason in test}
+
+
+@dataclass(frozen=True, eq=False)
+class Tallies:
+    """Some voters' scores for one model or side each, and what the crowd would have scored in their place."""
+
+    votes: Floats
+    score: Floats
+    expected: Floats
+    variance: Floats  # of the crowd's opinion
+    reach: float = 1.0  # the variance of a leaning, in squared tastes
+
+    def taste(self) -> float:
+        """The spread under which these tallies are likeliest, if one in a hundred is rigged."""
+        some = np.arange(0, len(self.votes), len(self.votes) // SAMPLE + 1)
+        rigged = self._if_rigged(some) + np.log(0.01)
+        return max(TASTES, key=lambda taste: np.logaddexp(self._if_honest(some, taste), rigged).sum())
+
+    def unanimous(self, taste: float) -> Iterator[tuple[int, float]]:
+        """The tallies that go nearly all one way, each with the log of its Bayes factor for rigging."""
+        some = np.flatnonzero(np.maximum(self.score, self.votes - self.score) >= NEARLY_ALL * self.votes)
+        for block in np.array_split(some, len(some) // SAMPLE + 1):
+            evidence = self._if_rigged(block) - self._if_honest(block, taste)
+            yield from zip(block.tolist(), evidence.tolist(), strict=True)
+
+    def _if_honest(self, some: Integers, taste: float) -> Floats:
+        usual = np.log((self.expected[some] + 1e-9) / (self.votes[some] - self.expected[some] + 1e-9))
+        spread = np.sqrt(self.reach * taste**2 + self.variance[some])
+        return self._averaged(some, usual[:, None] + spread[:, None] * NODES, -(NODES**2) / 2)
+
+    def _if_rigged(self, some: Integers) -> Floats:
+        towards = np.sign(2 * self.score[some] - self.votes[some] + 1e-9)
+        return self._averaged(some, towards[:, None] * np.log(1 / SLIPS - 1), np.zeros(len(SLIPS)))
+
+    def _averaged(self, some: Integers, log_odds: Floats, log_prior: Floats) -> Floats:
+        """The log of the likelihood's average over each row of `log_odds`."""
+        share = (self.score[some] / self.votes[some])[:, None]
+        votes = np.minimum(self.votes[some], MOST_EVIDENCE)[:, None]
+        terms = votes * (share * log_odds - np.logaddexp(0, log_odds)) + log_prior
+        average: Floats = np.logaddexp.reduce(terms, axis=1) - np.logaddexp.reduce(log_prior)
+        return average
+
+    def in_words(self, index: int) -> tuple[bool, str]:
+        """Whether the tally is in favour, and its figures."""
+        votes, score, expected = self.votes[index], self.score[index], self.expected[index]
+        figures = (
+            f"{score / votes:.0%} of {votes:,.0f} votes, where others would give it {expected / votes:.0%}"
+        )
+        return bool(2 * score > votes), figures
+
+
+def _for_one_model(ballots: Ballots, cells: Integers, tallies: Tallies, taste: float) -> Flags:
+    # Of a voter's tallies, the strongest comes last.
+    for index, evidence in sorted(tallies.unanimous(taste), key=lambda found: found[1]):
+        cell = cells[index]
+        if evidence > PROOF or (evidence > PROOF_WITH_FOCUS and _is_sought_out(ballots, cell)):
+            in_favour, figures = tallies.in_words(index)
+            name = ballots.votes.models[ballots.cell_model[cell]]
+            yield (
+                ballots.cell_voter[cell],
+                f"{'Boosts' if in_favour else 'Buries'} {name}: gave it {figures}.",
+            )
+
+
+def _is_sought_out(ballots: Ballots, cell: int) -> bool:
+    """Whether the model is in nearly all of the voter's votes, and in under half of others' at the time."""
+    voter, model = ballots.cell_voter[cell], ballots.cell_model[cell]
+    if ballots.cell_votes[cell] < NEARLY_ALL * ballots.voter_votes[voter]:
+        return False
+    own = np.flatnonzero(ballots.voter == voter)
+    period = slice(max(own[0] - len(own), 0), own[-1] + len(own))
+    others = ballots.voter[period] != voter
+    with_model = (ballots.a[period] == model) | (ballots.b[period] == model)
+    # By voters, so that accomplices do not pass for the crowd.
+    weight = others / ballots.voter_votes[ballots.voter[period]]
+    return bool(weight @ with_model < weight.sum() / 2)
+
+
+def _for_one_side(ballots: Ballots, chance: Floats) -> Flags:
+    if ballots.votes.winners_first:
+        return
+    voters = np.flatnonzero(ballots.voter_votes[:-1] >= FEWEST_VOTES)
+    score, expected = ballots.by_voter(ballots.score)[voters], ballots.by_voter(chance)[voters]
+    tallies = Tallies(ballots.voter_votes[voters], score, expected, np.zeros(len(voters)))
+    for index, evidence in tallies.unanimous(tallies.taste()):
+        if evidence > PROOF:
+            in_favour, figures = tallies.in_words(index)
+            yield voters[index], f"Keeps to side {'A' if in_favour else 'B'}: gave side A {figures}."
+
+
+def _against_the_crowd(ballots: Ballots, crowd: Opinion, taste: float) -> Flags:
+    """A score test on the votes with a winner, weighted by how clear the crowd finds each pair."""
+    lead = np.where(ballots.score != 0.5, crowd.lead, 0)
+    edge = logistic(lead) - 0.5
+    slope = edge / np.where(lead, lead, 1)  # of the chance, on its way from the crowd's to a coin's
+    leeway = taste**2 + crowd.variance[ballots.cell_model]
+    telling = _beyond_taste(ballots, lead, slope, leeway)
+    agreement, usual = ballots.by_voter(telling * (ballots.score - 0.5)), ballots.by_voter(telling * edge)
+    luck = ballots.by_voter(telling**2 * (0.25 - edge**2))
+    pull = ballots.by_cell(telling * slope, -telling * slope) ** 2 * leeway
+    doubt = np.sqrt(luck + np.bincount(ballots.cell_voter, pull, ballots.voters + 1))
+    votes = ballots.by_voter(1.0 * (lead != 0))
+    apart = (usual - agreement > STANDARD_ERRORS * doubt) & (agreement < LEAST_AGREEMENT * usual)
+    agreed = ballots.by_voter(1.0 * (lead * (ballots.score - 0.5) > 0))
+    expected = votes / 2 + ballots.by_voter(np.abs(edge))
+    for voter in np.flatnonzero((apart & (votes >= 2 * FEWEST_VOTES))[:-1]):
+        against = agreement[voter] < -2 * np.sqrt(luck[voter])
+        yield (
+            voter,
+            f"{'Votes against the crowd' if against else 'Votes as if at random'}: picked the higher-rated "
+            f"model in {agreed[voter] / votes[voter]:.0%} of {votes[voter]:,.0f} votes with a winner, "
+            f"where others would in {expected[voter] / votes[voter]:.0%}.",
+        )
+
+
+def _beyond_taste(ballots: Ballots, lead: Floats, slope: Floats, leeway: Floats) -> Floats:
+    """The part of each lead that a voter's tastes could not cancel, by damped steps of ridge regression.
+
+    Without this, one opinion of a newcomer that is in most battles would drown all that the votes tell.
+    """
+    stiffness = ballots.by_cell(slope, slope) + 1 / leeway
+    tastes, rest = np.zeros(len(leeway)), lead
+    for _ in range(RIDGE_STEPS):
+        tastes += 0.6 * (ballots.by_cell(slope * rest, -slope * rest) - tastes / leeway) / stiffness
+        rest = lead - tastes[ballots.cell[0]] + tastes[ballots.cell[1]]
+    return np.where(lead, rest, 0)
