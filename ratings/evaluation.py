@@ -19,6 +19,7 @@ from ratings.progress import progress
 from ratings.ranking import checked_options, read_some, require_whole
 from ratings.results import Result, Table, counted, listed, plain, shown
 from ratings.scale import CONFIDENCE, Floats, Integers, logistic
+from ratings.threads import one_blas_thread
 from ratings.votes import OUTCOMES, SCORES, Votes
 
 if TYPE_CHECKING:
@@ -94,6 +95,7 @@ class Evaluation(Result):
         return plots.calibration(self.to_dict())
 
 
+@one_blas_thread()
 def evaluate(
     data: Any,
     methods: str | Sequence[str] | None = None,

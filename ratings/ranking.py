@@ -20,6 +20,7 @@ from ratings.progress import progress
 from ratings.ranks import chance_of_best, rank_ranges, ranks
 from ratings.reading import read
 from ratings.scale import AVERAGE, CONFIDENCE, POINTS, Floats
+from ratings.threads import one_blas_thread
 from ratings.votes import Votes
 
 Anchor = str | tuple[str, float] | Mapping[str, float]
@@ -27,6 +28,7 @@ MOST_DRAWS = 100_000_000  # rounds times models
 MOST_K = 400
 
 
+@one_blas_thread()
 def rank(
     data: Any,
     method: str = "bradley-terry",

@@ -17,6 +17,7 @@ from ratings.methods.fit import Options
 from ratings.progress import progress
 from ratings.ranking import read_some, require_whole
 from ratings.results import Result, Table, counted
+from ratings.threads import one_blas_thread
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +46,7 @@ class Diagnosis(Result):
         return [Table(f"Checks on {counted(self.votes, 'vote')}", ["Check", "Alarm"], rows, words=(0, 1))]
 
 
+@one_blas_thread()
 def diagnose(data: Any, *, seed: int = 0) -> Diagnosis:
     """Check whether the default board for these votes can be trusted."""
     require_whole(seed=seed)

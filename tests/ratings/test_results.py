@@ -2,11 +2,13 @@ import dataclasses
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from xml.etree import ElementTree
 
 import polars as pl
 import pytest
+from threadpoolctl import threadpool_info
 
 import ratings
 from ratings import plots
@@ -88,3 +90,10 @@ def test_a_simulation_is_seeded_and_has_the_asked_ties_and_truth():
     equals = ratings.simulate({"x": 1000, "y": 1000}, 20_000, ties=0.2).votes.frame
     assert (equals["winner"] == "tie").mean() == pytest.approx(0.2, abs=0.01)
     assert ratings.simulate(seed=3).votes.frame.equals(ratings.simulate(seed=3).votes.frame)
+
+
+def test_ranking_in_several_threads_gives_the_same_board_and_leaves_blas_as_it_was(votes):
+    before, expected = threadpool_info(), ratings.rank(votes)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(ratings.rank, [votes] * 12)) == [expected] * 12
+    assert threadpool_info() == before
