@@ -6,6 +6,7 @@ from arena.battles import live
 from arena.battles.models import Answer, Battle, Feedback, Turn, Voter
 from arena.battles.refusals import Refusal
 from arena.catalog.models import Prompt
+from arena.judges.erasing import withdraw
 
 ERASED = "[erased by the voter]"
 
@@ -21,6 +22,7 @@ def erase_text(voter: Voter) -> None:
     prompts = Prompt.objects.filter(pk__in=typed.values("prompt"))
     Answer.objects.filter(prompt__in=prompts).update(text=ERASED, reasoning="", error="")
     prompts.update(messages=[{"role": "user", "content": ERASED}])
+    withdraw(prompts)
     Turn.objects.filter(battle__in=typed).update(question=ERASED)
     Feedback.objects.filter(battle__voter=voter).update(comment="")
     typed.filter(status=Battle.Status.READY).update(status=Battle.Status.SKIPPED)

@@ -32,9 +32,15 @@ class ExportForm(forms.Form):
     )
     since = forms.DateField(label="From (UTC)", required=False, widget=DAY)
     until = forms.DateField(label="To", required=False, widget=DAY)
-    model = forms.CharField(required=False, widget=forms.TextInput({"list": "model-choices"}))
-    category = forms.CharField(required=False, widget=forms.TextInput({"list": "category-choices"}))
-    language = forms.CharField(required=False, widget=forms.TextInput({"list": "language-choices"}))
+    model = forms.CharField(
+        required=False, widget=forms.TextInput({"list": "model-choices", "placeholder": "Any"})
+    )
+    category = forms.CharField(
+        required=False, widget=forms.TextInput({"list": "category-choices", "placeholder": "Any"})
+    )
+    language = forms.CharField(
+        required=False, widget=forms.TextInput({"list": "language-choices", "placeholder": "Any"})
+    )
     snapshot = forms.IntegerField(label="Snapshot number", required=False, min_value=1)
     left_out = forms.BooleanField(label="Add the votes that do not count, with the reason", required=False)
 

@@ -33,7 +33,7 @@ def insert(model: type[Model], rows: pl.DataFrame, **constants: Any) -> None:
                 for row in values:
                     copy.write_row(row)
             return
-        # Many rows to a statement halve SQLite's time. The driver's own call spares Django's pass over the SQL.
+        # Many rows to a statement halve SQLite's time. Django's cursor would scan each for marks.
         marks = f"({','.join('?' * len(columns))})"
         while some := list(islice(values, ROWS_A_STATEMENT)):
             statement = f"INSERT INTO {target} VALUES {','.join([marks] * len(some))}"
@@ -49,9 +49,10 @@ def large_cache() -> Iterator[None]:
     with connection.cursor() as cursor:
         [usual] = cursor.execute("PRAGMA cache_size").fetchone()
         cursor.execute(f"PRAGMA cache_size = -{BULK_CACHE_KIB}")
-        try:
-            yield
-        finally:
+    try:
+        yield
+    finally:
+        with connection.cursor() as cursor:
             cursor.execute(f"PRAGMA cache_size = {usual}")
 
 
@@ -64,10 +65,10 @@ def select(rows: QuerySet[Any], columns: Mapping[str, Any]) -> pl.DataFrame:
     query, parameters = rows.values_list(*columns).query.sql_with_params()
     names = [f"c{number}" for number in range(len(columns))]
     as_json = "json_agg({})::text" if connection.vendor == "postgresql" else "json_group_array({})"
+    gathered = ", ".join(map(as_json.format, names))
     with connection.cursor() as cursor:
         cursor.execute(
-            f"WITH batch ({', '.join(names)}) AS ({query}) SELECT {', '.join(map(as_json.format, names))} FROM batch",
-            parameters,
+            f"WITH batch ({', '.join(names)}) AS ({query}) SELECT {gathered} FROM batch", parameters
         )
         texts = dict(zip(columns, cursor.fetchone(), strict=True))
     if not any(text and text != "[]" for text in texts.values()):

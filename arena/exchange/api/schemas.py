@@ -125,8 +125,8 @@ class Message(Request):
 
 
 class NewVote(Request):
-    model_a: Name = Field(examples=["kestrel"])
-    model_b: Name = Field(examples=["osprey"])
+    model_a: Name = Field(examples=["first-model"])
+    model_b: Name = Field(examples=["second-model"])
     winner: Literal["model_a", "model_b", "tie", "both_bad", "tie (bothbad)"]
     voter: Label | None = Field(None, description="Your own id for them. Only a pseudonym is stored.")
     question_id: Label | None = None

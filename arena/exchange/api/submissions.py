@@ -27,7 +27,7 @@ Key = Annotated[
 router = Router(tags=["Submissions"], auth=Bearer())
 
 
-@router.post("/{slug:slug}/votes", response={201: VotesAdded} | PROBLEMS)
+@router.post("/{slug:slug}/votes", response={200: VotesAdded} | PROBLEMS)
 def submit_votes(request: HttpRequest, slug: str, key: Key, body: NewVotes) -> Any:
     """All or nothing. A model that the arena does not know becomes a contestant."""
     token = token_for(request, slug, Token.Scope.SUBMIT)
@@ -41,7 +41,7 @@ def submit_votes(request: HttpRequest, slug: str, key: Key, body: NewVotes) -> A
     return once(token, key, body, lambda arena: {"votes": submitted.store_votes(arena, rows)})
 
 
-@router.post("/{slug:slug}/answers", response={201: AnswersAdded} | PROBLEMS)
+@router.post("/{slug:slug}/answers", response={200: AnswersAdded} | PROBLEMS)
 def submit_answers(request: HttpRequest, slug: str, key: Key, body: NewAnswers) -> Any:
     """Recorded answers, for the arena's voters to compare. All or nothing."""
     token = token_for(request, slug, Token.Scope.SUBMIT)

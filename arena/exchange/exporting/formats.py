@@ -32,8 +32,14 @@ def csv(batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:
     for number, batch in enumerate(batches):
         flat = batch.with_columns(as_json(column) for column in batch if column.dtype == pl.List)
         written = io.BytesIO()
-        flat.with_columns(defuse(pl.col(pl.String))).write_csv(written, include_header=number == 0)
+        flat.with_columns(defuse(pl.col(risky_columns(flat)))).write_csv(written, include_header=number == 0)
         yield written.getvalue()
+
+
+def risky_columns(batch: pl.DataFrame) -> list[str]:
+    """Most have a letter or digit at the start of each cell, and defusing them takes longer than writing."""
+    starts = batch.select(pl.col(pl.String).str.head(1).unique().drop_nulls().implode())
+    return [name for name, signs in starts.row(0, named=True).items() if not all(map(str.isalnum, signs))]
 
 
 def json_lines(batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:

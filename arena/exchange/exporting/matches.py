@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from django.db import connection, transaction
-from django.db.models import BigIntegerField, Case, F, When
+from django.db.models import BigIntegerField, Case, F, QuerySet, When
 from django.db.models.functions import Cast, Round
 
 from arena.battles.models import Voter
@@ -36,7 +36,6 @@ VOTE_COLUMNS: dict[str, Any] = {
     "count": pl.Int64,
     "excluded": pl.String,
 }
-VOTER_COLUMNS = {"id": pl.Int64, "pseudonym": pl.String}
 DETAIL_COLUMNS: dict[str, Any] = {
     "pair_probability": pl.Float64,
     **dict.fromkeys(COUNTS, pl.Int64),
@@ -71,6 +70,21 @@ def one_moment() -> Iterator[None]:
                 cursor.execute("ROLLBACK")
 
 
+class Pseudonyms:
+    """Voters' pseudonyms by their ids, at the speed of an array."""
+
+    def __init__(self, voters: QuerySet[Voter]) -> None:
+        found = frame_of(voters, {"id": pl.Int64, "pseudonym": pl.String})
+        ids, self.pseudonyms = found["id"].to_numpy(), found["pseudonym"]
+        self.first = int(ids.min()) if len(ids) else 0
+        places = np.zeros(ids.max(initial=0) - self.first + 1, np.uint32)
+        places[ids - self.first] = np.arange(len(ids))
+        self.places = pl.Series(places)
+
+    def of(self, ids: pl.Series) -> pl.Series:
+        return self.pseudonyms.gather(self.places.gather(ids - self.first))
+
+
 class Matches:
     """Make it and read it within `one_moment`. Making it raises CannotExport."""
 
@@ -99,7 +113,7 @@ class Matches:
         """At least one, which may be empty."""
         size = TEXT_BATCH_ROWS if self.selection.has_text else BATCH_ROWS
         # Looking up each vote's voter in the database would take longer than all the rest.
-        voters = frame_of(self.selection.arena.voters.all(), VOTER_COLUMNS).sort("id")
+        voters = Pseudonyms(self.selection.arena.voters.all())
         after = self.start
         while True:
             stored = tables.select(self.votes.filter(pk__gt=after)[:size], self.columns)
@@ -111,7 +125,7 @@ class Matches:
     def page(self, after: int, size: int) -> pl.DataFrame:
         stored = tables.select(self.votes.filter(pk__gt=max(after, self.start))[:size], self.columns)
         voters = Voter.objects.filter(pk__in=stored["voter"].drop_nulls().unique().to_list())
-        return self.shaped(stored, frame_of(voters, VOTER_COLUMNS).sort("id"))
+        return self.shaped(stored, Pseudonyms(voters))
 
     def count(self) -> int:
         if self.only is None:
@@ -123,20 +137,19 @@ class Matches:
         ids = stored["id"].to_numpy()
         return pl.Series(self.only.searchsorted(ids, "right") > self.only.searchsorted(ids))
 
-    def shaped(self, stored: pl.DataFrame, voters: pl.DataFrame) -> pl.DataFrame:
+    def shaped(self, stored: pl.DataFrame, voters: Pseudonyms) -> pl.DataFrame:
         def detail(name: str) -> pl.Expr:
             known = f"transcript__{name}" in stored.columns
             return (pl.col(f"transcript__{name}") if known else pl.lit(None, self.details[name])).alias(name)
 
         if self.only is not None:
             stored = stored.filter(self.in_snapshot(stored))
-        places = voters["id"].search_sorted(stored["voter"]).set(stored["voter"].is_null(), None)
         rows = stored.select(
             "id",
             pl.col("question_id").replace("", None),
             pl.col("model_a", "model_b").replace_strict(self.names, return_dtype=pl.String),
             pl.col("winner").replace_strict(dict(enumerate(WINNERS)), return_dtype=pl.String),
-            voters["pseudonym"].gather(places).alias("judge"),
+            voters.of(stored["voter"]).alias("judge"),
             tables.as_seconds(stored["microseconds"]).alias("tstamp"),
             "turn",
             pl.col("language", "category").replace("", None),

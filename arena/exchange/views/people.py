@@ -5,7 +5,7 @@ from django.contrib import messages
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
@@ -84,9 +84,10 @@ def own_tokens(request: HttpRequest, arena: Arena) -> QuerySet[Token]:
 @require_POST
 @for_voters
 def erase(request: HttpRequest, arena: Arena, visitor: Visitor) -> HttpResponse:
+    if (voter := visitor.find_voter(arena)) is None:
+        raise Http404
     try:
-        if voter := visitor.find_voter(arena):
-            erase_text(voter)
+        erase_text(voter)
     except Refusal as refusal:
         messages.error(request, str(refusal))
     else:

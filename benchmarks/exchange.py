@@ -1,0 +1,291 @@
+"""Import and export on SQLite. Run as `python -m benchmarks.exchange [PART...]`."""
+
+import argparse
+import os
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import venv
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+import httpx2
+import numpy as np
+import polars as pl
+import psutil
+
+import ratings
+from ratings.results import Table
+
+ARENA = [sys.executable, "-m", "arena"]
+ROOT = Path(__file__).parent.parent
+LOADERS = ROOT / ".venv-loaders"
+REQUIREMENTS = ["arena-rank==0.1.1", "datasets==5.2.0", "pandas>=3"]
+VOTES, MODELS, VOTERS = 1_700_000, 130, 300_000
+FORMATS = ("csv", "jsonl", "parquet")
+EXPORTED = (
+    "id, question_id, model_a_id, model_b_id, winner, voter_id, tstamp, turn, language, category, count, "
+    "excluded"
+)
+NEW_TOKEN = """
+from django.contrib.auth.models import User
+from arena.exchange.tokens import new_token
+user = User.objects.get_or_create(username="benchmark", is_staff=True)[0]
+print(new_token(Arena.named("{}"), user, "benchmark", ["exports", "submit"]))
+"""
+Row = list[str]
+
+
+def write_votes(path: Path, votes: int, *, labelled: bool = True) -> Path:
+    """Simulated votes. Labelled ones have what Chatbot Arena's have: a voter, a prompt id and a time."""
+    random = np.random.default_rng(0)
+    truth = {f"simulated-model-{n}b-chat": x for n, x in enumerate(random.normal(1000, 120, MODELS))}
+    frame = ratings.simulate(truth, votes, voters=VOTERS * votes // VOTES, activity=1.0).votes.frame
+    labels = {
+        "judge": pl.format("arena_user_{}", "voter"),
+        "question_id": pl.Series(
+            [random.bytes(16) for _ in range(votes * labelled)], dtype=pl.Binary
+        ).bin.encode("hex"),
+        "tstamp": pl.Series(1.7e9 + random.exponential(20, votes).cumsum().round(3)),
+        "language": pl.Series(random.choice(["English", "Chinese", "Russian", "German"], votes)),
+        "turn": pl.Series(random.geometric(0.8, votes)),
+    }
+    frame.select("model_a", "model_b", "winner", **(labels if labelled else {})).write_csv(path)
+    return path
+
+
+def environment(site: Path) -> dict[str, str]:
+    unwanted = ("DATABASE_URL", "ARENA_URL", "PYTHONDONTWRITEBYTECODE")
+    kept = {name: value for name, value in os.environ.items() if name not in unwanted}
+    return kept | {"ARENA_DATA_DIR": str(site), "PYTHONUNBUFFERED": "1"}
+
+
+def run(site: Path, *arguments: str | Path) -> str:
+    return subprocess.check_output([*ARENA, *arguments], env=environment(site), text=True)
+
+
+def new_site(site: Path) -> Path:
+    run(site, "migrate", "--verbosity", "0")
+    return site
+
+
+def start_import(site: Path, path: Path, slug: str = "main") -> subprocess.Popen[str]:
+    command = [*ARENA, "import", str(path), "--arena", slug]
+    return subprocess.Popen(
+        command, env=environment(site), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    )
+
+
+def timed_import(site: Path, path: Path, slug: str = "main") -> tuple[float, float]:
+    """Seconds from the command's start until the votes are visible, and until the board is fitted too."""
+    start = time.perf_counter()
+    with start_import(site, path, slug) as process:
+        assert process.stdout
+        assert process.stdout.readline().startswith("Added")
+        stored = time.perf_counter() - start
+    assert process.returncode == 0
+    return stored, time.perf_counter() - start
+
+
+def database(site: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(site / "arena.sqlite3"))
+
+
+def bare_insert(source: Path, target: Path) -> float:
+    """The same voters and votes into the same tables: ready tuples, no checks, and one transaction."""
+    with database(source) as old, database(target) as new:
+        jobs = []
+        for table in ("battles_voter", "battles_vote"):
+            names = [column[1] for column in old.execute(f"PRAGMA table_info({table})")]
+            counts = old.execute(
+                f"SELECT {', '.join(f'count({name})' for name in names)} FROM {table}"
+            ).fetchone()
+            names = [name for name, count in zip(names, counts, strict=True) if count]
+            rows = old.execute(f"SELECT {', '.join(names)} FROM {table}").fetchall()
+            jobs.append(
+                (f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})", rows)
+            )
+        start = time.perf_counter()
+        with new:
+            for statement, rows in jobs:
+                if rows:
+                    new.executemany(statement, rows)
+        return time.perf_counter() - start
+
+
+def bare_read(site: Path) -> float:
+    """The exported columns of the vote table as tuples, with no names looked up and nothing written."""
+    with database(site) as connection:
+        start = time.perf_counter()
+        cursor = connection.execute(f"SELECT {EXPORTED} FROM battles_vote")
+        while cursor.fetchmany(1000):
+            pass
+        return time.perf_counter() - start
+
+
+def speed(folder: Path, *, labelled: bool = True) -> Iterator[Row]:
+    def row(job: str, ours: float, bare: float) -> Row:
+        return [job, f"{ours:.1f} s", f"{ours / bare:.2f} times the bare {bare:.1f} s"]
+
+    site, path = new_site(folder / "site"), write_votes(folder / "votes.csv", VOTES, labelled=labelled)
+    stored, fitted = timed_import(site, path)
+    bare = bare_insert(site, new_site(folder / "bare"))
+    yield row("arena import, until the votes are visible", stored, bare)
+    yield row("arena import, with the refit", fitted, bare)
+    bare = min(bare_read(site) for _ in range(2))
+    for format in FORMATS:
+        start = time.perf_counter()
+        run(site, "export", "--output", folder / f"out.{format}")
+        yield row(f"arena export, {format}", time.perf_counter() - start, bare)
+
+
+def plain(folder: Path) -> Iterator[Row]:
+    return speed(folder, labelled=False)
+
+
+def client(site: Path, slug: str) -> httpx2.Client:
+    token = run(site, "shell", "--verbosity", "0", "--command", NEW_TOKEN.format(slug)).strip()
+    address = f"{(site / 'address').read_text()}/api/v1/arenas/{slug}/"
+    headers = {"Authorization": f"Bearer {token}"}
+    return httpx2.Client(base_url=address, headers=headers, trust_env=False, timeout=120)
+
+
+@contextmanager
+def served(site: Path) -> Iterator[psutil.Process]:
+    command = [*ARENA, "serve", "--port", "0", "--no-worker"]
+    with subprocess.Popen(
+        command, env=environment(site), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
+        try:
+            assert process.stdout
+            assert any("is at" in line for line in process.stdout)
+            yield psutil.Process(process.pid)
+        finally:
+            process.terminate()
+
+
+def vote(api: httpx2.Client, **fields: object) -> None:
+    body = {"votes": [{"model_a": "one", "model_b": "other", "winner": "tie", "voter": "someone"} | fields]}
+    api.post("votes", json=body, headers={"Idempotency-Key": str(uuid4())}).raise_for_status()
+
+
+@contextmanager
+def voting(api: httpx2.Client, server: psutil.Process) -> Iterator[list[tuple[float, int]]]:
+    """Ten votes a second. The list fills with each one's seconds, and the server's memory after it."""
+    found: list[tuple[float, int]] = []
+    done = threading.Event()
+
+    def keep_voting() -> None:
+        while not done.wait(0.1):
+            start = time.perf_counter()
+            vote(api)
+            found.append((time.perf_counter() - start, server.memory_info().rss))
+
+    with ThreadPoolExecutor() as pool:
+        job = pool.submit(keep_voting)
+        try:
+            yield found
+        finally:
+            done.set()
+        job.result()
+
+
+def waits(found: list[tuple[float, int]]) -> str:
+    median, slow, worst = np.quantile([seconds for seconds, _ in found], [0.5, 0.95, 1]) * 1000
+    return f"{len(found)} votes: median {median:.0f} ms, p95 {slow:.0f} ms, worst {worst:.0f} ms"
+
+
+def download(api: httpx2.Client, format: str) -> None:
+    with api.stream("GET", "export", params={"format": format}) as response:
+        for _ in response.raise_for_status().iter_raw():
+            pass
+
+
+def serving(folder: Path) -> Iterator[Row]:
+    site, path = new_site(folder / "site"), write_votes(folder / "votes.csv", VOTES)
+    timed_import(site, write_votes(folder / "tenth.csv", VOTES // 10), "tenth")
+    with served(site) as server, client(site, "main") as api, client(site, "tenth") as tenth:
+        vote(api)
+        with voting(api, server) as found:
+            time.sleep(3)
+        yield ["Voting alone", "", waits(found)]
+        with voting(api, server) as found:
+            stored, _ = timed_import(site, path)
+        yield ["Voting during the import", f"{stored:.1f} s", waits(found)]
+        for format in FORMATS:
+            for source, votes in ((tenth, VOTES // 10), (api, VOTES)):
+                with voting(api, server) as found:
+                    start = time.perf_counter()
+                    download(source, format)
+                    seconds = time.perf_counter() - start
+                peak = f"server at most {max(memory for _, memory in found) / 1e6:.0f} MB"
+                yield [f"Download of {votes:,}, {format}", f"{seconds:.1f} s", f"{peak}; {waits(found)}"]
+
+
+def killed(folder: Path) -> Iterator[Row]:
+    site, path = new_site(folder / "site"), write_votes(folder / "votes.csv", VOTES)
+    with start_import(site, path) as process, database(site) as connection:
+        while (
+            written := connection.execute("SELECT max(id) FROM battles_vote").fetchone()[0] or 0
+        ) < VOTES / 2:
+            assert process.poll() is None
+            time.sleep(0.1)
+        process.kill()
+    for job in (f"Killed after {written:,} rows", "Run again"):
+        run(site, "export", "--output", folder / "out.parquet")
+        yield [job, "", f"{pl.read_parquet(folder / 'out.parquet').height:,} votes visible"]
+        if job != "Run again":
+            timed_import(site, path)
+
+
+def loaders(folder: Path) -> Iterator[Row]:
+    """Mixed exports are the hard case for a loader that guesses types: many bare votes, then full ones."""
+    python = Path(os.environ.get("LOADERS_PYTHON") or LOADERS / "bin" / "python")
+    if not python.exists():
+        venv.create(LOADERS, with_pip=True, symlinks=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *REQUIREMENTS], check=True)
+    site = new_site(folder / "site")
+    timed_import(site, write_votes(folder / "votes.csv", 50_000, labelled=False))
+    for format in FORMATS:
+        run(site, "export", "--output", folder / f"uniform.{format}")
+    with served(site), client(site, "main") as api:
+        for winner in ("model_a", "model_b", "both_bad"):
+            texts = {
+                f"conversation_{side}": [
+                    {"role": "user", "content": '=1+1, "quoted"\nand a line'},
+                    {"role": "assistant", "content": f"**Answer** {side}"},
+                ]
+                for side in "ab"
+            }
+            vote(api, winner=winner, consent=True, question_id="q1", category="maths", turn=1, **texts)
+    for format in (*FORMATS, "zip"):
+        run(site, "export", "--text", "--output", folder / f"mixed.{format}")
+    run(site, "export", "--preferences", "--output", folder / "preferences.jsonl")
+    offline = os.environ | {"HF_HOME": str(folder / "cache"), "HF_HUB_OFFLINE": "1"}
+    command = [python, ROOT / "benchmarks" / "exchange_loaders.py", folder]
+    for line in subprocess.check_output(command, env=offline, text=True).splitlines():
+        job, result = line.split("\t")
+        yield [job, "", result]
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (speed, plain, serving, killed, loaders)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)} (default: all)")
+    chosen = parser.parse_args().parts or list(parts)
+    if unknown := set(chosen) - set(parts):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    for name in chosen:
+        with tempfile.TemporaryDirectory() as folder:
+            table = Table(name, ["Job", "Time", "Result"], list(parts[name](Path(folder))), (0, 2))
+        print(table.markdown(), end="\n\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

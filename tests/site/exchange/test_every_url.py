@@ -1,0 +1,245 @@
+"""Who gets what at every address. A new URL fails here until it is in RULES."""
+
+import re
+from copy import deepcopy
+from typing import NamedTuple
+
+import pytest
+from asgiref.sync import async_to_sync
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+
+from arena.accounts.links import new_link
+from arena.battles import queue
+from arena.battles.uploads import store_prompt_set
+from arena.battles.visitors import Visitor, invitation_cookie, invite
+from arena.catalog.models import Arena
+from arena.catalog.prompt_files import AnswerRow, PromptRow, PromptSet
+from arena.exchange.tokens import new_token
+from arena.leaderboards import snapshots, tasks
+from tests.site.exchange.samples import PLAIN
+
+# The outsider is a researcher of another arena. Those with an account also send a token of theirs.
+ANYONE = frozenset({"visitor", "voter", "outsider", "researcher", "admin"})
+VOTERS = frozenset({"voter", "admin"})
+OWNER = frozenset({"voter"})
+RESEARCHERS = frozenset({"researcher", "admin"})
+ADMIN = frozenset({"admin"})
+NOBODY = frozenset()
+BOARD = "an admin, and anyone once the board is published"
+VOTE = {"model_a": "x", "model_b": "y", "winner": "tie"}
+ANSWER = {"question_id": "new", "prompt": "Why?", "model": "x", "answer": "So."}
+
+
+class Rule(NamedTuple):
+    """`id` names the record for a route's id. With `post`, that is sent instead of a GET."""
+
+    who: object
+    id: str = ""
+    post: dict | None = None
+    query: str = ""
+    status: int | None = None  # for those who get in, where it is no success
+
+
+# By URL name, or by name and route where the routes of one name differ.
+RULES = {
+    "home": Rule(ANYONE),
+    "health": Rule(ANYONE),
+    "metrics": Rule(NOBODY),
+    "sign-in": Rule(ANYONE),
+    "sign-in-link": Rule(ANYONE, query="sign-in link"),
+    "sign-out": Rule(ANYONE, post={}),
+    "battle": Rule(VOTERS),
+    "battle a/<slug:slug>/battles/<uuid:id>/": Rule(OWNER, "battle"),
+    "join": Rule(ANYONE, query="invitation"),
+    "readiness": Rule(VOTERS),
+    "consent": Rule(VOTERS, post={}),
+    "own-votes": Rule(VOTERS),
+    "erase": Rule(OWNER, post={}),
+    "vote": Rule(OWNER, "battle", {"winner": "tie"}),
+    "skip": Rule(OWNER, "battle", {}),
+    "feedback": Rule(OWNER, "battle", {}, status=409),
+    "leaderboard": Rule(BOARD),
+    "board-version": Rule(BOARD),
+    "standing": Rule(BOARD, "snapshot"),
+    "snapshot": Rule(BOARD, "snapshot"),
+    "permanent-link": Rule(BOARD, "snapshot", {}),
+    "snapshot-json": Rule(BOARD, "snapshot"),
+    "snapshot-csv": Rule(BOARD, "snapshot"),
+    "plot": Rule(BOARD, "snapshot"),
+    "limits": Rule(ADMIN, post={}),
+    "export": Rule(RESEARCHERS),
+    "download": Rule(RESEARCHERS),
+    "tokens": Rule(RESEARCHERS),
+    "revoke-token": Rule(ADMIN, "admin's token", {}),
+    "imports": Rule(ADMIN),
+    "undo-import": Rule(ADMIN, "import", {}),
+    "import-preview": Rule(ADMIN, "upload"),
+    "researchers": Rule(ADMIN),
+    "remove-researcher": Rule(ADMIN, "researcher", {}),
+    "api:api-root": Rule(NOBODY),
+    "api:openapi-json": Rule(ANYONE),
+    "api:openapi-view": Rule(ANYONE),
+    "api:leaderboard": Rule(BOARD),
+    "api:list_snapshots": Rule(BOARD),
+    "api:snapshot": Rule(BOARD, "snapshot"),
+    "api:matches": Rule(RESEARCHERS),
+    "api:export": Rule(RESEARCHERS),
+    "api:submit_votes": Rule(ADMIN, post={"votes": [VOTE]}),
+    "api:submit_answers": Rule(ADMIN, post={"answers": [ANSWER]}),
+    "new-arena": Rule(ADMIN),
+    "manage": Rule(ADMIN),
+    "arena-settings": Rule(ADMIN),
+    "revoke": Rule(ADMIN, "voter", {}),
+    "connect": Rule(ADMIN),
+    "edit-endpoint": Rule(ADMIN, "endpoint"),
+    "choose-models": Rule(ADMIN, "endpoint"),
+    "prices": Rule(ADMIN),
+    "edit-contestant": Rule(ADMIN, "contestant"),
+    "variant": Rule(ADMIN, "contestant"),
+    "test-contestant": Rule(ADMIN, "contestant", {}),
+    "upload": Rule(ADMIN),
+    "record": Rule(ADMIN, post={"cancel": ""}),
+}
+
+
+def routes(patterns=None, prefix="", namespace=""):
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        route = prefix + str(pattern.pattern)
+        if isinstance(pattern, URLResolver):
+            yield from routes(
+                pattern.url_patterns, route, f"{pattern.namespace}:" if pattern.namespace else namespace
+            )
+        else:
+            yield f"{namespace}{pattern.name}", route
+
+
+def our_routes():
+    return [(name, route) for name, route in routes() if not name.startswith("admin:")]
+
+
+def rule_for(name, route):
+    return RULES.get(f"{name} {route}") or RULES.get(name)
+
+
+@pytest.fixture
+def world(arena, pair, endpoint, bring, save, staff, researcher, work):
+    """A private arena with one of everything, and a client for each kind of person."""
+    arena.access, arena.board_is_public = "invited", False
+    arena.save()
+    bring(save(PLAIN + PLAIN.partition("\n")[2] * 20))
+    prompt = PromptRow("q", [{"role": "user", "content": "Why?"}], [], "", "", [])
+    answers = [AnswerRow("q", name, ["So."], None, None, None) for name in "xy"]
+    store_prompt_set(arena, PromptSet([prompt], answers))
+    invited, voter, outsider = invite(arena, "Vera"), Client(), Client()
+    voter.cookies[invitation_cookie(arena)] = invited.invitation
+    cookies = {invitation_cookie(arena): invited.invitation}
+    stranger = Arena.named("other").researchers.create(user=User.objects.create_user("outsider"))
+    outsider.force_login(stranger.user)
+    admin = User.objects.get(username="admin")
+    for client, own, user in (
+        (staff, arena, admin),
+        (researcher, arena, researcher.user),
+        (outsider, stranger.arena, stranger.user),
+    ):
+        token = new_token(own, user, "test", ["boards", "exports", "submit"])
+        client.defaults["HTTP_AUTHORIZATION"] = f"Bearer {token}"
+    records = {
+        "battle": queue.next_battle(arena.pk, Visitor(User(), cookies)),
+        "admin's token": arena.tokens.get(user=admin),
+        "import": arena.imports.get(),
+        "upload": arena.uploads.create(file_name="v.csv", size=1, status="previewed"),
+        "researcher": arena.researchers.get(),
+        "voter": invited,
+        "endpoint": endpoint,
+        "contestant": pair[0],
+    }
+    work()
+    snapshots.keep(snapshot := snapshots.latest(arena))
+    tasks.complete_snapshots()
+    work()
+    values = {name: record.pk for name, record in (records | {"snapshot": snapshot}).items()}
+    values |= {
+        "slug": arena.slug,
+        "contestant_id": pair[0].pk,
+        "tab": "trust",
+        "name": f"history-{pair[0].pk}",
+    }
+    values |= {"invitation": f"token={invited.invitation}", "sign-in link": new_link(admin).partition("?")[2]}
+    clients = {
+        "visitor": Client(),
+        "voter": voter,
+        "outsider": outsider,
+        "researcher": researcher,
+        "admin": staff,
+    }
+    return clients, values
+
+
+def ask(client, address, post):
+    """Leaves the site and the client as they were."""
+    cookies = deepcopy(client.cookies)
+    if post is None:
+        response = client.get(address)
+    else:
+        as_json = {"content_type": "application/json"} if address.startswith("/api/") else {}
+        with transaction.atomic():
+            response = client.post(address, post, headers={"Idempotency-Key": "key"}, **as_json)
+            transaction.set_rollback(True)
+    client.cookies = cookies
+    return response
+
+
+def is_refusal(response):
+    asks_to_sign_in = re.match(r"/(sign-in|admin/login)/\?next=", response.get("Location", ""))
+    return response.status_code in (401, 403, 404) or bool(asks_to_sign_in)
+
+
+async def body_of(response):
+    return b"".join([part async for part in response]) if response.streaming else response.content
+
+
+def test_every_url_has_a_rule_and_every_rule_a_url():
+    assert [(name, route) for name, route in our_routes() if not rule_for(name, route)] == []
+    assert set(RULES) <= {key for name, route in our_routes() for key in (name, f"{name} {route}")}
+
+
+def test_each_person_gets_what_the_rules_say_and_no_more(arena, world):
+    clients, values = world
+    wrong = []
+    for published in (False, True):
+        Arena.objects.filter(pk=arena.pk).update(board_is_public=published)
+        for name, route in our_routes():
+            if not (rule := rule_for(name, route)):
+                continue
+            known = values | {"id": values.get(rule.id)}
+            path = re.sub(r"<(?:\w+:)?(\w+)>", lambda match, known=known: str(known[match[1]]), route)
+            allowed = (ANYONE if published else ADMIN) if rule.who is BOARD else rule.who
+            for person, client in clients.items():
+                response = ask(client, f"/{path}?{values.get(rule.query, '')}", rule.post)
+                names_a_model = b"kestrel" in async_to_sync(body_of)(response)
+                if person not in allowed:
+                    right = is_refusal(response) and not names_a_model
+                elif rule.status:
+                    right = response.status_code == rule.status
+                else:
+                    right = response.status_code < 400 and not is_refusal(response)
+                if not right or (names_a_model and rule.who is ANYONE):
+                    wrong.append((person, path, f"published={published}", response.status_code))
+    assert not wrong, "\n".join(map(str, wrong))
+
+
+def test_djangos_admin_pages_are_for_admins_alone(world):
+    clients, _ = world
+    paths = {
+        "/" + re.sub(r"<.*?>", "1", route)
+        for name, route in routes()
+        if name.startswith("admin:") and "(?P" not in route and name not in ("admin:login", "admin:logout")
+    }
+    for person in ANYONE - ADMIN:
+        assert [path for path in paths if not is_refusal(clients[person].get(path))] == []
+    assert {
+        clients["admin"].get(path).status_code for path in paths if path.count("/") == 4 and "/r/" not in path
+    } == {200}

@@ -1,0 +1,32 @@
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from arena.exchange.models import Upload
+from arena.exchange.views import imports
+from tests.site.exchange.samples import PLAIN
+
+
+def test_a_large_upload_waits_for_the_worker_and_two_clicks_import_it_once(arena, staff, work, monkeypatch):
+    monkeypatch.setattr(imports, "INLINE_BYTES", 0)
+    monkeypatch.setattr(imports, "PART_BYTES", 16)
+    address = staff.post("/manage/demo/imports/", {"file": SimpleUploadedFile("v.csv", PLAIN.encode())}).url
+    assert "Waiting for a worker" in staff.get(address).text
+    work()
+    assert "3 new votes" in staff.get(address).text
+    for _ in range(2):
+        staff.post(address, {"import": ""})
+    work()
+    assert (arena.votes.counted().count(), Upload.objects.get().status) == (3, "done")
+
+
+def test_an_unreadable_upload_says_why_and_can_be_discarded(arena, staff):
+    response = staff.post("/manage/demo/imports/", {"file": SimpleUploadedFile("v.csv", b"")}, follow=True)
+    assert "Nothing was added. v.csv" in response.text
+    staff.post(response.request["PATH_INFO"], {"discard": ""})
+    assert not Upload.objects.exists()
+
+
+def test_adding_a_researcher_never_changes_an_accounts_password(arena, staff):
+    response = staff.post("/manage/demo/researchers/", {"username": "admin", "password": "another long one"})
+    assert "keeps its password" in response.text
+    assert User.objects.get().check_password("a long password")
