@@ -12,8 +12,8 @@ from arena.leaderboards import freshness, snapshots
 from arena.leaderboards.models import Snapshot
 
 # A refit waits for a pause in the votes, but not for long.
-PAUSE_SECONDS = 0.25
-MOST_PAUSES = 5
+PAUSE_SECONDS = 0.4
+MOST_PAUSES = 4
 
 refitting: dict[int, threading.Lock] = defaultdict(threading.Lock)
 completing: dict[int, threading.Lock] = defaultdict(threading.Lock)

@@ -8,7 +8,7 @@ from django.db.models import Q
 from arena.battles.models import Battle, Vote
 from arena.catalog.models import Contestant
 from arena.leaderboards.pages import guardrails
-from arena.leaderboards.pages.matrix import both_ways, shade
+from arena.leaderboards.pages.matrix import Record, shade
 from arena.leaderboards.pages.reading import Reading
 
 BATTLES_A_PAGE = 20
@@ -17,11 +17,16 @@ BATTLES_A_PAGE = 20
 def context(reading: Reading, contestant: Contestant) -> dict[str, Any]:
     name, models = reading.snapshot.names.get(str(contestant.pk), contestant.name), reading.board["models"]
     place = next((place for place, model in enumerate(models) if model["model"] == name), None)
+    records = {}
+    for one, other, *counts in reading.part("records") or []:
+        if one == place:
+            records[other] = Record(*counts)
+        elif other == place:
+            records[one] = Record(*counts).reversed()
     rivals = [
         {"model": models[other]["model"], "link": reading.link(models[other]["model"])}
         | {"rating": models[other]["rating"], "record": record, "shade": shade(record.score)}
-        for one, other, record in sorted(both_ways(reading.part("records") or []))
-        if one == place
+        for other, record in sorted(records.items())
     ]
     figures = reading.part("guardrails") or {}
     moments = (reading.part("history") or {}).get(name, ())

@@ -1,7 +1,6 @@
 """Head to head: a table of some rows and columns, and on a large board a map of all of it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -27,11 +26,8 @@ class Record(NamedTuple):
     def score(self) -> float:
         return (self.wins + (self.ties + self.both_bad) / 2) / self.votes
 
-
-def both_ways(stored: list[list[Any]]) -> Iterator[tuple[int, int, Record]]:
-    for one, other, wins, losses, ties, both_bad, predicted in stored:
-        yield one, other, Record(wins, losses, ties, both_bad, predicted)
-        yield other, one, Record(losses, wins, ties, both_bad, 1 - predicted)
+    def reversed(self) -> "Record":
+        return self._replace(wins=self.losses, losses=self.wins, predicted=1 - self.predicted)
 
 
 def shade(score: float | None) -> int | None:
@@ -43,15 +39,11 @@ def context(reading: Reading) -> dict[str, Any]:
     if (stored := reading.part("records")) is None:
         return {}
     query, models = reading.request.GET, reading.board["models"][:MAPPED]
-    records = {(row, column): record for row, column, record in both_ways(stored)}
-    chances = reading.board["win_probabilities"]
     is_predicted = query.get("show") == "predicted"
-
-    def score(row: int, column: int) -> float | None:
-        record = records.get((row, column))
-        if is_predicted and chances:
-            return None if row == column else chances[row][column]
-        return None if record is None else record.predicted if is_predicted else record.score
+    votes, scores = tables(stored, len(models), is_predicted)
+    # Only a very large board lacks these, and then predicts just the pairs that met.
+    if is_predicted and (chances := reading.board["win_probabilities"]):
+        scores = [[*line[:row], None, *line[row + 1 :]] for row, line in enumerate(chances)]
 
     size = len(models) if len(models) <= WHOLE else BLOCK
     blocks = {
@@ -60,13 +52,8 @@ def context(reading: Reading) -> dict[str, Any]:
     rows, columns = (blocks.get(query.get(name, ""), blocks["1"]) for name in ("rows", "columns"))
 
     def cell(row: int, column: int) -> dict[str, Any]:
-        value, record = score(row, column), records.get((row, column))
-        return {
-            "score": value,
-            "shade": shade(value),
-            "votes": record.votes if record else 0,
-            "own": row == column,
-        }
+        score = scores[row][column]
+        return {"score": score, "shade": shade(score), "votes": votes[row][column], "own": row == column}
 
     def heading(place: int) -> dict[str, Any]:
         return {
@@ -82,10 +69,9 @@ def context(reading: Reading) -> dict[str, Any]:
         "shades": range(SHADES),
     }
     if len(blocks) > 1:
-        everyone = range(len(models))
         page["map"] = {
             "size": len(models),
-            "paths": paths([[shade(score(row, column)) for column in everyone] for row in everyone]),
+            "paths": paths([list(map(shade, line)) for line in scores]),
             "blocks": [
                 {"first": x.start + 1, "last": x.stop, "start": x.start, "size": len(x)}
                 for x in blocks.values()
@@ -94,6 +80,20 @@ def context(reading: Reading) -> dict[str, Any]:
             "column": columns.start,
         }
     return page
+
+
+def tables(
+    stored: list[list[Any]], size: int, is_predicted: bool
+) -> tuple[list[list[int]], list[list[float | None]]]:
+    votes = [[0] * size for _ in range(size)]
+    scores: list[list[float | None]] = [[None] * size for _ in range(size)]
+    for one, other, *counts in stored:
+        if one < size and other < size:
+            record = Record(*counts)
+            score = record.predicted if is_predicted else record.score
+            votes[one][other] = votes[other][one] = record.votes
+            scores[one][other], scores[other][one] = score, 1 - score
+    return votes, scores
 
 
 def paths(shades: list[list[int | None]]) -> dict[int, str]:

@@ -66,7 +66,7 @@ def part_labels(figure: "Figure") -> None:
     for label in labels:
         label.set_in_layout(False)
     figure.draw_without_rendering()
-    taken = []
+    taken: list[Any] = []
     for label in sorted(labels, key=lambda label: -label.xy[1]):
         for side, height in product(("left", "right"), LABEL_OFFSETS):
             label.set(horizontalalignment=side, position=(5 if side == "left" else -5, height))

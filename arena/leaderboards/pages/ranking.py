@@ -1,6 +1,7 @@
 """The table of ratings, with every interval on one axis."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
@@ -55,11 +56,11 @@ def context(reading: Reading) -> dict[str, Any]:
         "slices": [view for view in overview["views"] if view["kind"] != "Method"],
         "view": view,
         "controls": [x | {"title": STYLE_NAMES[x["name"]]} for x in view.get("controls", ())],
-        **table(detailed if chosen else reading, view),
+        **table(view, (detailed if chosen else reading).link),
     }
 
 
-def table(reading: Reading, view: dict[str, Any]) -> dict[str, Any]:
+def table(view: dict[str, Any], link: Callable[[str], str] = lambda _: "") -> dict[str, Any]:
     if not view["models"]:
         return {}
     axis = Axis.around(view["models"])
@@ -70,9 +71,6 @@ def table(reading: Reading, view: dict[str, Any]) -> dict[str, Any]:
         drawn = {f"{key}_at": axis.at(model[key]) for key in ("low", "rating", "high")}
         extra = {"move": move, "raw_at": move and axis.at(min(max(move["raw_rating"], axis.low), axis.high))}
         rows.append(
-            model
-            | drawn
-            | extra
-            | {"link": reading.link(model["model"]), "reach": model["high"] - model["rating"]}
+            model | drawn | extra | {"link": link(model["model"]), "reach": model["high"] - model["rating"]}
         )
     return {"groups": [list(group) for _, group in groupby(rows, itemgetter("group"))], "ticks": axis.ticks}

@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 from django.utils.module_loading import autodiscover_modules
@@ -10,6 +11,8 @@ class Command(SiteCommand):
     help = "Runs refits and long jobs. `arena serve` starts one worker by itself."
 
     def handle(self, *args: Any, **options: Any) -> None:
+        # Before NumPy is imported. On a busy machine its threads wait for each other, and a fit takes longer.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         autodiscover_modules("tasks")
         for sweep in queues.sweeps:
             sweep()

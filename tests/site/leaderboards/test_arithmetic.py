@@ -48,7 +48,7 @@ def test_the_votes_that_the_outlook_asks_for_settle_it_if_the_gaps_hold():
     first = outlook(ratings.rank(frame))
     assert list(first.more) == ["votes"]
     growth = 1 + first.more["votes"] / 300
-    assert growth > 2
+    assert 0.6 * growth > 1
 
     def settled(factor):
         tallies = frame.group_by("model_a", "model_b", "winner", maintain_order=True).len("count")

@@ -29,7 +29,7 @@ class Command(SiteCommand):
             action="extend",
             choices=[*PLANTS, "all"],
             default=[],
-            help="a verbose model, a bias towards side A, a cycle, or a slow and costly leader (default: none)",
+            help="a verbose model, a bias to side A, a cycle, or a slow, costly leader (default: none)",
         )
         parser.add_argument("--seed", type=int, default=0, metavar="N")
         parser.add_argument("--public", action="store_true", help="publish the leaderboard")
