@@ -12,6 +12,7 @@ urlpatterns = [
     path("", include("arena.accounts.urls")),
     path("", include("arena.battles.urls")),
     path("", include("arena.leaderboards.urls")),
+    path("", include("arena.judges.urls")),
     path("", include("arena.exchange.urls")),
     path("manage/", include("arena.console.urls")),
     path("admin/", admin.site.urls),

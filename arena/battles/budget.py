@@ -52,7 +52,7 @@ def left_today(arena: Arena) -> Amount:
 def require(arena: Arena, amount: Amount, battle_id: UUID | None = None) -> None:
     """Refuses unless this much is left, beside what other battles have reserved."""
     streaming = arena.battles.filter(status=Battle.Status.STREAMING, lease_until__gt=timezone.now())
-    held = streaming.exclude(pk=battle_id).aggregate(
+    held = (streaming.exclude(pk=battle_id) if battle_id else streaming).aggregate(
         tokens=Sum("reserved_tokens", default=0), dollars=Sum("reserved_dollars", default=0.0)
     )
     left = left_today(arena)

@@ -3,25 +3,17 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import timedelta
+from functools import partial
 
 from django.db import transaction
-from django.utils import timezone
 
 from arena.battles.answers import Attempt
+from arena.battles.jobs import CALLS_AT_ONCE, leased, patiently, while_leased
 from arena.battles.models import Answer, Generation
 from arena.catalog.models import Arena, Contestant, Prompt
 from arena.database import in_database
 from arena.providers.clients import run_calls
-
-LEASE = timedelta(seconds=10)
-CALLS_AT_ONCE = 4
-TRIES = 3
-LONGEST_WAIT_SECONDS = 60
-
-
-class AlreadyRunning(Exception):
-    pass
+from arena.providers.failures import Failure
 
 
 @dataclass
@@ -44,17 +36,12 @@ def missing(arena: Arena) -> dict[Contestant, list[Prompt]]:
 def generate(arena: Arena, on_progress: Callable[[Tally], None] = lambda _: None) -> Tally:
     """Ends early if the arena's Generation is deleted. Raises AlreadyRunning."""
     Generation.objects.get_or_create(arena=arena)
-    request = Generation.objects.filter(arena=arena)
-    if not request.filter(lease_until__lte=timezone.now()).update(lease_until=timezone.now() + LEASE):
-        raise AlreadyRunning
-    try:
+    with leased(Generation.objects.filter(arena=arena)):
         work = missing(arena)
         tally = Tally(total=sum(map(len, work.values())))
         on_progress(tally)
         run_calls(Recorder(arena, tally, on_progress).record_all(work))
         return tally
-    finally:
-        request.delete()
 
 
 @dataclass
@@ -67,36 +54,19 @@ class Recorder:
         # An endpoint's contestants share its places, so that no call spends its time-out in a queue.
         endpoints = {contestant.endpoint for contestant in work if contestant.endpoint}
         places = {each.pk: asyncio.Semaphore(min(each.max_concurrent, CALLS_AT_ONCE)) for each in endpoints}
-        lanes = asyncio.gather(
-            *(
-                self.record_each(contestant, prompts, places[contestant.endpoint_id or 0])
-                for contestant, prompts in work.items()
-                for _ in range(CALLS_AT_ONCE)
-            )
+        lanes = (
+            self.record_each(contestant, prompts, places[contestant.endpoint_id or 0])
+            for contestant, prompts in work.items()
+            for _ in range(CALLS_AT_ONCE)
         )
-        request = Generation.objects.filter(arena=self.arena)
-        while not (await asyncio.wait([lanes], timeout=1))[0]:
-            if not await in_database(request.update, lease_until=timezone.now() + LEASE):
-                lanes.cancel()
-                await asyncio.gather(lanes, return_exceptions=True)
-                return
-        await lanes
+        await while_leased(Generation.objects.filter(arena=self.arena), lanes)
 
     async def record_each(
         self, contestant: Contestant, prompts: list[Prompt], places: asyncio.Semaphore
     ) -> None:
         """Several of these share one list of prompts."""
         while prompts:
-            prompt = prompts.pop(0)
-            for tries in range(1, TRIES + 1):
-                async with places:
-                    attempts = await converse(contestant, prompt)
-                await in_database(store, prompt, attempts)
-                failure = attempts[-1].reply.failure
-                if not failure or failure.status == "rejected" or tries == TRIES:
-                    break
-                await asyncio.sleep(min(failure.retry_after or tries, LONGEST_WAIT_SECONDS))
-            if failure:
+            if failure := await patiently(partial(record, contestant, prompts.pop(0), places)):
                 self.tally.problems[contestant.name] = failure.reason
                 # Anything but a fault of this one prompt would only repeat itself.
                 if failure.blame in ("endpoint", "contestant"):
@@ -104,6 +74,13 @@ class Recorder:
             else:
                 self.tally.recorded += 1
             self.on_progress(self.tally)
+
+
+async def record(contestant: Contestant, prompt: Prompt, places: asyncio.Semaphore) -> Failure | None:
+    async with places:
+        attempts = await converse(contestant, prompt)
+    await in_database(store, prompt, attempts)
+    return attempts[-1].reply.failure
 
 
 async def converse(contestant: Contestant, prompt: Prompt) -> list[Attempt]:

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Count, QuerySet
 
 from arena.battles import limits
-from arena.battles.models import Answer, Battle, Turn, Voter
+from arena.battles.models import Answer, Battle, QueuedPair, Turn, Voter
 from arena.battles.pairing import Pair, draw, random
 from arena.battles.refusals import Refusal, check_open
 from arena.battles.visitors import Visitor
@@ -38,7 +38,7 @@ def next_battle(arena_id: int, visitor: Visitor) -> Battle:
     if not (prompt and (pairs := pairs_left(voter, prompt))):
         prompt = fresh_prompt(arena, voter)
         pairs = pairs_left(voter, prompt)
-    model_a, model_b, probability = draw(pairs)
+    model_a, model_b, probability = draw(take_queued(prompt, pairs) or pairs)
     battle = voter.battles.create(
         arena=arena,
         prompt=prompt,
@@ -71,11 +71,29 @@ def pairs_left(voter: Voter, prompt: Prompt) -> list[Pair]:
     return []
 
 
+def take_queued(prompt: Prompt, pairs: list[Pair]) -> list[Pair]:
+    """The first of these pairs that an admin has queued, if any, which then leaves the queue."""
+    for queued in prompt.queued.order_by("pk"):
+        wanted = {queued.model_a_id, queued.model_b_id}
+        if found := [pair for pair in pairs if {side.pk for side in pair} == wanted]:
+            queued.delete()
+            return found
+    return []
+
+
+def queued_pairs(arena: Arena) -> QuerySet[QueuedPair]:
+    playing = arena.contestants.filter(retired=False)
+    return QueuedPair.objects.filter(model_a__in=playing, model_b__in=playing).order_by("pk")
+
+
 def fresh_prompt(arena: Arena, voter: Voter) -> Prompt:
-    """One of those with the fewest battles, so that voters spread over the set."""
+    """One with a queued pair, or else one with the fewest battles, so that voters spread over the set."""
     fresh = comparisons_by_prompt(arena).keys() - set(voter.battles.values_list("prompt", flat=True))
     if not fresh:
         raise Refusal("You have been through all the recorded answers. Thank you!")
+    for prompt in queued_pairs(arena).values_list("prompt", flat=True):
+        if prompt in fresh:
+            return Prompt.objects.get(pk=prompt)
     battles = dict(arena.battles.filter(prompt__typed=False).values_list("prompt").annotate(Count("pk")))
     return Prompt.objects.get(pk=min(fresh, key=lambda prompt: (battles.get(prompt, 0), random.random())))
 

@@ -4,13 +4,14 @@ from django.utils import timezone
 
 from arena import queues
 from arena.battles import generation, live
+from arena.battles.jobs import AlreadyRunning
 from arena.battles.models import Battle, Generation
 
 
 @queues.task(queues.slow)
 def generate_answers(arena_id: int) -> None:
     if request := Generation.objects.filter(arena=arena_id).first():
-        with suppress(generation.AlreadyRunning):
+        with suppress(AlreadyRunning):
             generation.generate(request.arena)
 
 

@@ -43,7 +43,7 @@ def save_contestant(edited: Contestant) -> Contestant:
     return edited
 
 
-def settings_of(contestant: Contestant) -> list[Any]:
+def settings_of(record: Any) -> list[Any]:
     # Browsers send line ends as CRLF and Django trims the text; neither is a change.
-    values = [getattr(contestant, name) for name in Contestant.SETTINGS]
+    values = [getattr(record, name) for name in record.SETTINGS]
     return [value.strip().splitlines() if isinstance(value, str) else value for value in values]

@@ -1,5 +1,5 @@
 from arena.battles.models.answer import Answer, Generation
-from arena.battles.models.battle import Battle, Feedback, Spending, Turn
+from arena.battles.models.battle import Battle, Feedback, QueuedPair, Spending, Turn
 from arena.battles.models.vote import Import, Revision, Vote
 from arena.battles.models.voter import Voter
 
@@ -9,6 +9,7 @@ __all__ = [
     "Feedback",
     "Generation",
     "Import",
+    "QueuedPair",
     "Revision",
     "Spending",
     "Turn",

@@ -21,6 +21,24 @@ def validate_parameters(parameters: Any) -> None:
         raise ValidationError(f"The arena sets these itself: {', '.join(reserved)}.")
 
 
+class Priced:
+    """For a record with prices in dollars per million tokens, which may be unknown."""
+
+    input_price: Any
+    output_price: Any
+
+    def check_prices(self) -> None:
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValidationError("Give both prices, or neither. Either may be 0.")
+
+    def cost(self, input_tokens: int | None, output_tokens: int | None) -> float | None:
+        if self.input_price is None or self.output_price is None:
+            return None
+        if input_tokens is None or output_tokens is None:
+            return None
+        return float(input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
+
+
 class ContestantQuerySet(models.QuerySet["Contestant"]):
     def live(self) -> "ContestantQuerySet":
         return self.filter(retired=False, endpoint__url__gt="").select_related("endpoint", "arena")
@@ -33,7 +51,7 @@ class ContestantQuerySet(models.QuerySet["Contestant"]):
         return self.live().filter(Q(rested_until=None) | Q(rested_until__lte=timezone.now()))
 
 
-class Contestant(models.Model):
+class Contestant(Priced, models.Model):
     """A model with its system prompt and settings; without an endpoint, recorded answers or a name."""
 
     # What a rating describes. Once there is a record, changing one of these makes a new contestant.
@@ -102,8 +120,7 @@ class Contestant(models.Model):
         self.parameters = self.parameters or {}
         if self.endpoint_id and not self.model:
             raise ValidationError({"model": "Say which of the endpoint's models this is."})
-        if (self.input_price is None) != (self.output_price is None):
-            raise ValidationError("Give both prices, or neither. Either may be 0.")
+        self.check_prices()
 
     @property
     def is_resting(self) -> bool:
@@ -125,10 +142,3 @@ class Contestant(models.Model):
         parameters = {name: value for name, value in sampling.items() if value is not None} | self.parameters
         conversation = [message for message in messages if message["role"] != "system"]
         return Call(self.model, system, conversation, self.max_tokens, parameters)
-
-    def cost(self, input_tokens: int | None, output_tokens: int | None) -> float | None:
-        if self.input_price is None or self.output_price is None:
-            return None
-        if input_tokens is None or output_tokens is None:
-            return None
-        return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6

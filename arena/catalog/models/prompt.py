@@ -12,6 +12,8 @@ class Prompt(models.Model):
     # Votes carry this as their question id. Typed prompts with the same text share it.
     key = models.CharField(max_length=200)
     typed = models.BooleanField(default=False)
+    # Where a typed prompt may be sent: the arena's providers when it was typed, as its voter was told.
+    providers = models.JSONField(default=list, blank=True, editable=False)
     # Ends with the user's question. Anything before it is an earlier conversation.
     messages = models.JSONField()
     follow_ups = models.JSONField(default=list, blank=True)

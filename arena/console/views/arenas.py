@@ -12,7 +12,7 @@ from django.utils.text import slugify
 from django.views.decorators.http import require_POST
 
 from arena.accounts.staff import staff_only
-from arena.battles import limits, queue
+from arena.battles import budget, queue
 from arena.battles.models import Voter
 from arena.battles.visitors import invite
 from arena.catalog.models import Arena
@@ -55,7 +55,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
         "form": form,
         "link": settings.SITE_URL + arena.get_absolute_url(),
         "is_local_only": settings.SITE_URL.startswith(("http://127.", "http://localhost", "http://[::1]")),
-        "spent": limits.spent_today(arena),
+        "spent": budget.spent_today(arena),
     }
     return render(request, "console/overview.html", context)
 

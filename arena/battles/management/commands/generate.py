@@ -8,7 +8,8 @@ from django.db import transaction
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from arena.battles.generation import LEASE, AlreadyRunning, Tally, generate
+from arena.battles.generation import Tally, generate
+from arena.battles.jobs import LEASE, AlreadyRunning
 from arena.battles.uploads import store_prompt_set
 from arena.catalog.models import Arena
 from arena.catalog.prompt_files import read_prompt_files

@@ -1,0 +1,1 @@
+"""AI judges: running them, and holding their verdicts against people's votes."""

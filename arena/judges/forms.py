@@ -1,0 +1,54 @@
+from typing import Any
+
+from django import forms
+
+from arena.catalog.models import Endpoint
+from arena.judges.models import Judge
+
+MOST_QUEUED = 500
+
+
+class JudgeForm(forms.ModelForm[Judge]):
+    class Meta:
+        model = Judge
+        fields = [
+            "endpoint",
+            "model",
+            "name",
+            "criteria",
+            "instructions",
+            "temperature",
+            "max_tokens",
+            "parameters",
+            "input_price",
+            "output_price",
+            "on_jury",
+        ]
+        help_texts = {"name": "Leave it empty to call it after its model."}
+        widgets = {
+            "model": forms.TextInput(attrs={"list": "known-models"}),
+            "criteria": forms.Textarea(attrs={"rows": 3, "dir": "auto"}),
+            "instructions": forms.Textarea(attrs={"rows": 9, "dir": "auto"}),
+            "parameters": forms.Textarea(attrs={"rows": 1}),
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["name"].required = False
+        self.fields["endpoint"].queryset = Endpoint.objects.order_by("name")  # type: ignore[attr-defined]
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        data["name"] = data.get("name") or data.get("model", "")
+        others = self.instance.arena.judges.exclude(name=self.instance.name if self.instance.pk else "")
+        if others.filter(name=data["name"]).exists():
+            self.add_error("name", "This arena already has a judge of that name. Choose another.")
+        return data
+
+
+class GoalForm(forms.Form):
+    pairs = forms.IntegerField(min_value=1, max_value=10**9)
+
+
+class QueueForm(forms.Form):
+    pairs = forms.IntegerField(min_value=1, max_value=MOST_QUEUED)

@@ -1,0 +1,174 @@
+import json
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.management.base import CommandError
+from django.db import transaction
+from django.utils import timezone
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from arena.battles.jobs import LEASE, AlreadyRunning
+from arena.catalog.management.commands.connect import find_endpoint
+from arena.catalog.models import Arena, Contestant
+from arena.judges import running
+from arena.judges.assessing import assess
+from arena.judges.models import Judge, Run
+from arena.judges.planning import Plan
+from arena.judges.records import Record
+from arena.judges.versions import save_judge
+from arena.management import SiteCommand
+from ratings.results import printable
+
+SETTINGS = ("model", "criteria", "temperature", "max_tokens", "input_price", "output_price")
+
+
+class Command(SiteCommand):
+    help = (
+        "Has an AI judge compare the arena's stored answers, blind and in both orders, and prints its board "
+        "and report card. Run it again to go on where it stopped."
+    )
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "name", nargs="?", help="of the judge; by default its model, or the arena's only judge"
+        )
+        parser.add_argument("--arena", metavar="SLUG", default="main", help="default: main")
+        parser.add_argument(
+            "--pairs",
+            type=int,
+            metavar="N",
+            help="how many pairs of answers to have judged in all (default: those with a vote, and 50 more "
+            "for each contestant)",
+        )
+        parser.add_argument(
+            "--dry-run", action="store_true", help="print the expected cost, and change nothing"
+        )
+        parser.add_argument("--yes", action="store_true", help="do not ask before spending")
+        parser.add_argument("--format", choices=("table", "json"), default="table")
+        judge = parser.add_argument_group(
+            "the judge", "Changing a judge that has verdicts makes a new version."
+        )
+        judge.add_argument("--model", metavar="ID", help="a contestant's model, or any model with --url")
+        judge.add_argument("--url", help="the model server's address")
+        judge.add_argument("--key-env", metavar="NAME", default="", help="the variable that holds its key")
+        judge.add_argument("--criteria", metavar="TEXT", help="default: the arena's instructions for voters")
+        judge.add_argument("--prompt", metavar="FILE", type=Path, help="replaces the default prompt")
+        judge.add_argument("--temperature", type=float, metavar="X")
+        judge.add_argument("--max-tokens", type=int, metavar="N")
+        judge.add_argument("--input-price", type=float, metavar="X", help="dollars per million tokens")
+        judge.add_argument("--output-price", type=float, metavar="X")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if not (arena := Arena.objects.filter(slug=options["arena"]).first()):
+            raise CommandError(f"There is no arena {options['arena']}. Name one with --arena.")
+        if options["pairs"] is not None and options["pairs"] < 1:
+            raise CommandError("--pairs takes a number from 1 up.")
+        try:
+            with transaction.atomic():
+                judge = save_judge(described_judge(arena, options))
+                plan = Plan(judge)
+                goal = min(options["pairs"] or plan.usual_goal, plan.possible)
+                estimate = plan.estimate(goal)
+                transaction.set_rollback(options["dry_run"])
+        except ValidationError as error:
+            raise CommandError(" ".join(error.messages)) from None
+        if plan.withheld:
+            self.note(
+                f"{plan.withheld:,} battles are withheld: their voters' prompts may not go to this server."
+            )
+        if not plan.possible:
+            raise CommandError(
+                "There is nothing to judge. Record answers with `arena generate`, or collect votes."
+            )
+        (self.stdout.write if options["dry_run"] else self.note)(f"{printable(str(judge))}: {estimate}")
+        if options["dry_run"]:
+            return
+        if estimate.calls and not options["yes"] and sys.stdin.isatty():
+            self.note("Go on? [y/N]")
+            if input().strip().lower() not in ("y", "yes"):
+                return
+        problem = self.judge(judge, goal, estimate.calls) if estimate.calls else ""
+        self.report(judge, options["format"])
+        if problem:
+            raise CommandError(f"The run is not complete. {printable(problem)}")
+
+    def judge(self, judge: Judge, goal: int, calls: int) -> str:
+        request, _ = Run.objects.get_or_create(judge=judge, defaults={"goal": goal})
+        Run.objects.filter(pk=request.pk, lease_until__lte=timezone.now()).update(goal=goal)
+        request.goal = goal
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=Console(stderr=True)) as bars:
+            bar = bars.add_task("Verdicts", total=calls)
+            try:
+                return running.run(request, lambda: bars.advance(bar))
+            except AlreadyRunning:
+                raise CommandError(
+                    f"This judge is already running. If that run was killed, wait {LEASE.seconds} s."
+                ) from None
+
+    def report(self, judge: Judge, style: str) -> None:
+        record, found = Record.of(judge), assess(judge.arena, [judge])
+        if style == "json":
+            self.stdout.write(
+                json.dumps({"requests": record.replies, "failures": record.failures, **found.to_dict()})
+            )
+        else:
+            for result in filter(None, [found.board, found.card]):
+                self.stdout.write(f"{result!r}\n\n")
+            if found.combined:
+                self.stdout.write(found.combined.summary)
+        self.note(str(record))
+        if found.board and not found.card:
+            self.note(
+                "No person has voted on these answers yet, so nothing says whether this judge is right."
+            )
+        self.note(f"Read its explanations at {settings.SITE_URL}{judge.get_absolute_url()}")
+
+
+def described_judge(arena: Arena, options: dict[str, Any]) -> Judge:
+    """The stored judge of that name with the options applied, or a new one. Raises ValidationError."""
+    current = arena.judges.filter(superseded=False)
+    name = options["name"] or options["model"]
+    if not name and current.count() == 1:
+        name = current.get().name
+    judge = current.filter(name=name).first()
+    if not judge and not options["model"]:
+        known = f"Name one of the judges ({', '.join(x.name for x in current)}), or add" if current else "Add"
+        raise ValidationError(f"{known} a judge with --model.")
+    judge = judge or Judge(arena=arena, name=name, criteria=arena.instructions)
+    if options["url"]:
+        endpoint = find_endpoint(options["url"], None, options["key_env"])
+        if not endpoint.pk:
+            endpoint.save()
+        judge.endpoint = endpoint
+    elif options["key_env"]:
+        raise ValidationError("--key-env goes with --url.")
+    elif options["model"] and options["model"] != judge.model:
+        serving = Contestant.objects.filter(model=options["model"]).exclude(endpoint=None)
+        # This arena's own endpoint comes first, since only that may see its voters' prompts.
+        if known_model := serving.filter(arena=arena).first() or serving.first():
+            assert known_model.endpoint
+            judge.endpoint = known_model.endpoint
+            judge.input_price, judge.output_price = known_model.input_price, known_model.output_price
+        elif not judge.pk:
+            models = ", ".join(sorted({x.model for x in arena.contestants.exclude(endpoint=None)})) or "none"
+            raise ValidationError(f"Give --url too, or name one of the contestants' models: {models}.")
+    for setting in SETTINGS:
+        if options[setting] is not None:
+            setattr(judge, setting, options[setting])
+    if options["prompt"]:
+        try:
+            judge.instructions = options["prompt"].read_text(encoding="utf-8-sig")
+        except (OSError, UnicodeError) as error:
+            raise ValidationError(f"Could not read {options['prompt']} as UTF-8 text: {error}") from None
+    try:
+        judge.full_clean()
+    except ValidationError as error:
+        problems = error.message_dict.items()
+        raise ValidationError([f"{x}: {y[0]}".removeprefix("__all__: ") for x, y in problems]) from None
+    return judge

@@ -1,0 +1,157 @@
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from arena.catalog.models import Arena, Contestant, Endpoint, Prompt
+from arena.catalog.models.contestant import Priced, validate_parameters
+
+DEFAULT_INSTRUCTIONS = """\
+You compare two anonymous answers to the same request, and decide which serves the person who asked better.
+
+Work out for yourself what a correct answer would say, and check both against it. A mistake of fact or \
+reasoning outweighs any polish. Then ask which does more of what was requested, and is clearer.
+
+The order of the answers is random, and means nothing. Length and formatting earn nothing by themselves. \
+Call a tie if they are about as good, or about as bad."""
+
+
+class Judge(Priced, models.Model):
+    """One version of a judge. Its verdicts never mix with another version's."""
+
+    # What its verdicts describe. Once there is one, changing any of these makes a new version.
+    SETTINGS = ("endpoint", "model", "instructions", "criteria", "temperature", "max_tokens", "parameters")
+
+    arena = models.ForeignKey(Arena, models.CASCADE, related_name="judges", db_index=False)
+    name = models.CharField(max_length=200)
+    version = models.PositiveIntegerField(default=1, editable=False)
+    superseded = models.BooleanField(default=False, editable=False)
+    endpoint = models.ForeignKey(Endpoint, models.PROTECT, related_name="judges")
+    model = models.CharField(max_length=200, help_text="The model's id at the endpoint.")
+    criteria = models.TextField(
+        blank=True,
+        max_length=8000,
+        help_text="What makes an answer better here. Tell it what voters are told.",
+    )
+    instructions = models.TextField(
+        "prompt",
+        default=DEFAULT_INSTRUCTIONS,
+        max_length=20_000,
+        help_text="The site adds the criteria, the answers, and the form that the verdict must take.",
+    )
+    temperature = models.FloatField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0), MaxValueValidator(2)],
+        help_text="0 makes verdicts steadier. Leave it empty for a model that takes only its own default.",
+    )
+    max_tokens = models.PositiveIntegerField(
+        "token limit",
+        default=2048,
+        validators=[MinValueValidator(1), MaxValueValidator(200_000)],
+        help_text="For one reply, its reasoning included.",
+    )
+    parameters = models.JSONField(
+        "other parameters",
+        default=dict,
+        blank=True,
+        validators=[validate_parameters],
+        help_text='Sent with each call, such as {"reasoning_effort": "low"}.',
+    )
+    input_price = models.FloatField(
+        "$ per million input tokens", null=True, blank=True, validators=[MinValueValidator(0)]
+    )
+    output_price = models.FloatField(
+        "$ per million output tokens", null=True, blank=True, validators=[MinValueValidator(0)]
+    )
+    on_jury = models.BooleanField("sits on the jury", default=True)
+    # Why its last run ended early.
+    problem = models.TextField(blank=True, editable=False)
+    created = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        ordering = ["name", "-version"]
+        constraints = [models.UniqueConstraint(fields=["arena", "name", "version"], name="versions_differ")]
+
+    def __str__(self) -> str:
+        return (
+            self.name if self.version == 1 and not self.superseded else f"{self.name}, version {self.version}"
+        )
+
+    def get_absolute_url(self) -> str:
+        return reverse("judge", args=[self.arena.slug, self.pk])
+
+    def clean(self) -> None:
+        self.parameters = self.parameters or {}
+        self.check_prices()
+
+
+class Verdict(models.Model):
+    """One reply, on two answers in one order. It is no Vote, so that it can never count as a person's."""
+
+    class Winner(models.IntegerChoices):
+        """As in Vote.Winner."""
+
+        MODEL_A = 0, "The first"
+        MODEL_B = 1, "The second"
+        TIE = 2, "Tie"
+
+    class Failure(models.TextChoices):
+        UNREADABLE = "unreadable", "No verdict could be read in the reply"
+        LIMIT = "limit", "The reply reached the token limit before its verdict"
+        REJECTED = "rejected", "The server did not accept the request"
+        NOT_BLIND = "not_blind", "Not sent, since an answer gave away its identity"
+
+    judge = models.ForeignKey(Judge, models.CASCADE, related_name="verdicts", db_index=False)
+    # A typed prompt belongs to one battle, so with two contestants any prompt names one pair of answers.
+    prompt = models.ForeignKey(Prompt, models.CASCADE, related_name="verdicts")
+    model_a = models.ForeignKey(Contestant, models.CASCADE, related_name="+")
+    model_b = models.ForeignKey(Contestant, models.CASCADE, related_name="+")
+    turns = models.PositiveSmallIntegerField()
+    length = models.FloatField()  # (a − b) / (a + b)
+    winner = models.PositiveSmallIntegerField(choices=Winner, null=True)
+    failure = models.CharField(max_length=10, choices=Failure, blank=True)
+    explanation = models.TextField(blank=True)
+    tokens = models.PositiveIntegerField(default=0)
+    dollars = models.FloatField(default=0)
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["judge", "prompt", "model_a", "model_b"], name="one_verdict_an_order"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.judge} on {self.model_a} against {self.model_b}"
+
+
+class Run(models.Model):
+    """A standing request to judge until there are `goal` comparisons. Whoever holds the lease is on it."""
+
+    judge = models.OneToOneField(Judge, models.CASCADE, related_name="run")
+    goal = models.PositiveIntegerField()
+    lease_until = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Run of {self.judge}"
+
+
+class Report(models.Model):
+    """A judge's boards and report card, as the worker last made them. Without a judge, the jury's."""
+
+    arena = models.ForeignKey(Arena, models.CASCADE, related_name="+")
+    judge = models.OneToOneField(Judge, models.CASCADE, null=True, related_name="report")
+    inputs = models.JSONField(default=dict)
+    data = models.JSONField(default=dict)
+    # Set while a newer one is being made.
+    requested = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["arena"], condition=models.Q(judge=None), name="one_jury_report")
+        ]
+
+    def __str__(self) -> str:
+        return f"Report on {self.judge or 'the jury'}"

@@ -1,0 +1,26 @@
+"""Adding and changing judges."""
+
+from django.db import transaction
+
+from arena.catalog.contestants import settings_of
+from arena.judges.models import Judge, Run
+
+
+@transaction.atomic
+def save_judge(edited: Judge) -> Judge:
+    """Saves it, or, where that would change what its verdicts describe, makes it the next version."""
+    stored = Judge.objects.select_for_update(no_key=True).filter(pk=edited.pk).first()
+    if stored and stored.name != edited.name:
+        stored.arena.judges.filter(name=stored.name).update(name=edited.name)
+    if stored and settings_of(stored) != settings_of(edited):
+        # A run under way holds the old settings, and may be about to store its first verdict.
+        stopped, _ = Run.objects.filter(judge=stored).delete()
+        if stopped or stored.verdicts.exists():
+            Judge.objects.filter(pk=stored.pk).update(superseded=True)
+            edited = Judge(
+                **{field.name: getattr(edited, field.name) for field in Judge._meta.fields if field.editable}
+                | {"id": None, "version": stored.version + 1}
+            )
+        edited.problem = ""
+    edited.save()
+    return edited

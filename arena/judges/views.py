@@ -1,0 +1,157 @@
+"""Judges' pages. They show voters' prompts and unlisted contestants, so they are for staff."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from arena.accounts.staff import staff_only
+from arena.battles.queue import queued_pairs
+from arena.catalog.models import Arena, Contestant, Endpoint
+from arena.judges import browsing, reports
+from arena.judges.asking import Question
+from arena.judges.forms import MOST_QUEUED, GoalForm, JudgeForm, QueueForm
+from arena.judges.models import Judge, Run
+from arena.judges.planning import Plan
+from arena.judges.records import Record
+from arena.judges.tasks import run_judge
+from arena.judges.versions import save_judge
+from arena.leaderboards.pages.ranking import table
+
+TABS = {"card": "Report card", "board": "Its board", "combined": "Combined board"}
+JUDGES_TABS = TABS | {"verdicts": "Verdicts", "prompt": "Prompt"}
+EXAMPLE = [("Request", "(the prompt)"), ("Answer A", "(one answer)"), ("Answer B", "(the other answer)")]
+
+
+def find(slug: str, id: int | None) -> tuple[Arena, Judge | None]:
+    arena = get_object_or_404(Arena, slug=slug)
+    return arena, None if id is None else get_object_or_404(arena.judges, pk=id)
+
+
+@staff_only
+def overview(request: HttpRequest, slug: str) -> HttpResponse:
+    arena = get_object_or_404(Arena, slug=slug)
+    rows = []
+    for judge in arena.judges.filter(superseded=False):
+        data, is_updating = reports.latest(arena, judge)
+        is_running = Run.objects.filter(judge=judge).exists()
+        rows.append(
+            {
+                "judge": judge,
+                "record": Record.of(judge),
+                "report": data,
+                "is_running": is_running,
+                "is_updating": is_updating,
+            }
+        )
+    context = {
+        "arena": arena,
+        "rows": rows,
+        "jurors": reports.jurors(arena),
+        "is_updating": any(row["is_updating"] or row["is_running"] for row in rows),
+    }
+    return render(request, "judges/overview.html", context)
+
+
+@staff_only
+def edit(request: HttpRequest, slug: str, id: int | None = None) -> HttpResponse:
+    arena, judge = find(slug, id)
+    if judge and judge.superseded:
+        return redirect("edit-judge", slug, arena.judges.get(name=judge.name, superseded=False).pk)
+    endpoints = list(Endpoint.objects.all()[:2])
+    new = Judge(arena=arena, criteria=arena.instructions)
+    initial = {"endpoint": endpoints[0]} if len(endpoints) == 1 and not judge else None
+    form = JudgeForm(request.POST or None, instance=judge or new, initial=initial)
+    if form.is_valid():
+        saved = save_judge(form.save(commit=False))
+        if judge and saved.pk != id:
+            messages.success(request, f"This is version {saved.version}. The earlier one keeps its verdicts.")
+        return redirect("judge" if saved.pk == id else "run-judge", slug, saved.pk)
+    context = {
+        "arena": arena,
+        "form": form,
+        "judge": judge,
+        "is_used": judge and judge.verdicts.exists(),
+        "has_endpoints": bool(endpoints),
+        "models": Contestant.objects.exclude(model="")
+        .order_by("model")
+        .values_list("model", flat=True)
+        .distinct(),
+    }
+    return render(request, "judges/edit.html", context)
+
+
+@staff_only
+def run(request: HttpRequest, slug: str, id: int) -> HttpResponse:
+    arena, judge = find(slug, id)
+    assert judge
+    if "stop" in request.POST:
+        Run.objects.filter(judge=judge).delete()
+        return redirect(judge)
+    plan, form = Plan(judge), GoalForm(request.POST or request.GET)
+    goal = min(form.cleaned_data["pairs"], plan.possible) if form.is_valid() else plan.usual_goal
+    if request.method == "POST" and form.is_valid():
+        run_judge(Run.objects.get_or_create(judge=judge, defaults={"goal": goal})[0].pk)
+        return redirect(judge)
+    context = {"arena": arena, "judge": judge, "plan": plan, "goal": goal, "begun": len(plan.begun)}
+    return render(request, "judges/run.html", context | {"estimate": plan.estimate(goal)})
+
+
+@staff_only
+def report(request: HttpRequest, slug: str, id: int | None = None) -> HttpResponse:
+    arena, judge = find(slug, id)
+    tabs, tab = JUDGES_TABS if judge else TABS, request.GET.get("tab", "card")
+    if tab not in tabs:
+        raise Http404
+    data, is_updating = reports.latest(arena, judge)
+    context: dict[str, Any] = {"arena": arena, "judge": judge, "tabs": tabs, "tab": tab, "report": data}
+    context["is_updating"] = is_updating
+    if judge:
+        context |= {
+            "record": Record.of(judge),
+            "run": Run.objects.filter(judge=judge).first(),
+            "versions": arena.judges.filter(name=judge.name).exclude(pk=judge.pk),
+        }
+    else:
+        context["jurors"] = reports.jurors(arena)
+    if tab == "board" and data.get("board"):
+        context |= table(data["board"]) | {"view": data["board"]}
+    elif tab == "combined":
+        context |= {"queued": queued_pairs(arena).count(), "most_queued": MOST_QUEUED}
+        if data.get("combined"):
+            context |= table(data["combined"]["board"]) | {"view": data["combined"]["board"]}
+    elif judge and tab == "verdicts":
+        only = request.GET.get("only", "")
+        page = Paginator(browsing.comparisons(judge, only), 15).get_page(request.GET.get("page"))
+        context |= {
+            "page": page,
+            "entries": [*map(browsing.shown, page)],
+            "only": only,
+            "filters": browsing.FILTERS,
+        }
+    elif judge and tab == "prompt":
+        context["call"] = Question.of(judge, EXAMPLE).call
+    return render(request, f"judges/tabs/{tab}.html", context)
+
+
+@require_POST
+@staff_only
+def queue(request: HttpRequest, slug: str, id: int | None = None) -> HttpResponse:
+    arena, judge = find(slug, id)
+    if "clear" in request.POST:
+        queued_pairs(arena).delete()
+    elif (form := QueueForm(request.POST)).is_valid():
+        # Here, since the site starts sooner and stays smaller without the statistics.
+        from arena.judges.queueing import queue_for_people
+
+        if not queue_for_people(
+            arena, [judge] if judge else reports.jurors(arena), form.cleaned_data["pairs"]
+        ):
+            messages.info(request, "No judged pair of recorded answers is without a vote. Judge more first.")
+    else:
+        messages.error(request, f"Give a number of pairs from 1 to {MOST_QUEUED}.")
+    return redirect(f"{judge.get_absolute_url() if judge else reverse('jury', args=[slug])}?tab=combined")
