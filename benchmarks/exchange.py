@@ -37,7 +37,7 @@ NEW_TOKEN = """
 from django.contrib.auth.models import User
 from arena.exchange.tokens import new_token
 user = User.objects.get_or_create(username="benchmark", is_staff=True)[0]
-print(new_token(Arena.named("{}"), user, "benchmark", ["exports", "submit"]))
+print(new_token(Arena.named("{}"), user, "benchmark", ["boards", "exports", "submit"]))
 """
 Row = list[str]
 
@@ -218,6 +218,11 @@ def serving(folder: Path) -> Iterator[Row]:
         with voting(api, server) as found:
             stored, _ = timed_import(site, path)
         yield ["Voting during the import", f"{stored:.1f} s", waits(found)]
+        for path_and_query in ("leaderboard", f"matches?limit=1000&after={VOTES // 2}"):
+            seconds = np.median(
+                [api.get(path_and_query).raise_for_status().elapsed.total_seconds() for _ in range(9)]
+            )
+            yield [f"GET {path_and_query}", f"{seconds * 1000:.0f} ms", "median of 9"]
         for format in FORMATS:
             for source, votes in ((tenth, VOTES // 10), (api, VOTES)):
                 with voting(api, server) as found:

@@ -100,11 +100,9 @@ class Matches:
         if ids is not None:
             self.votes = self.votes.filter(pk__lte=max(ids, default=0))
         self.details = DETAIL_COLUMNS | (TEXT_COLUMNS if selection.has_text else {})
+        stored = [field.name for field in Transcript._meta.fields if field.name in self.details]
+        self.transcript_columns = {f"transcript__{name}": self.details[name] for name in stored}
         self.columns = dict(VOTE_COLUMNS)
-        # Most large arenas have neither, and each column that is read costs time.
-        if Transcript.objects.filter(vote__arena=arena).exists():
-            stored = [field.name for field in Transcript._meta.fields if field.name in self.details]
-            self.columns |= {f"transcript__{name}": self.details[name] for name in stored}
         if arena.battles.exists():
             self.votes = self.votes.annotate(has_battle=Case(When(battle=None, then=0), default=1))
             self.columns["has_battle"] = pl.Int64
@@ -114,16 +112,20 @@ class Matches:
         size = TEXT_BATCH_ROWS if self.selection.has_text else BATCH_ROWS
         # Looking up each vote's voter in the database would take longer than all the rest.
         voters = Pseudonyms(self.selection.arena.voters.all())
+        # Each column that is read costs time, and a large arena often has no transcripts.
+        has_transcripts = Transcript.objects.filter(vote__arena=self.selection.arena).exists()
+        columns = self.columns | (self.transcript_columns if has_transcripts else {})
         after = self.start
         while True:
-            stored = tables.select(self.votes.filter(pk__gt=after)[:size], self.columns)
+            stored = tables.select(self.votes.filter(pk__gt=after)[:size], columns)
             yield self.shaped(stored, voters)
             if stored.height < size:
                 return
             after = stored["id"][-1]
 
     def page(self, after: int, size: int) -> pl.DataFrame:
-        stored = tables.select(self.votes.filter(pk__gt=max(after, self.start))[:size], self.columns)
+        votes = self.votes.filter(pk__gt=max(after, self.start))[:size]
+        stored = tables.select(votes, self.columns | self.transcript_columns)
         voters = Voter.objects.filter(pk__in=stored["voter"].drop_nulls().unique().to_list())
         return self.shaped(stored, Pseudonyms(voters))
 

@@ -70,6 +70,19 @@ RULES = {
     "snapshot-csv": Rule(BOARD, "snapshot"),
     "plot": Rule(BOARD, "snapshot"),
     "limits": Rule(ADMIN, post={}),
+    "judges": Rule(ADMIN),
+    "new-judge": Rule(ADMIN),
+    "jury": Rule(ADMIN),
+    "jury-queue": Rule(ADMIN, post={"clear": ""}),
+    "judge": Rule(ADMIN, "judge"),
+    "edit-judge": Rule(ADMIN, "judge"),
+    "run-judge": Rule(ADMIN, "judge"),
+    "judge-queue": Rule(ADMIN, "judge", {"clear": ""}),
+    "planning": Rule(ADMIN),
+    "check": Rule(VOTERS),
+    "review": Rule(ADMIN),
+    "case": Rule(ADMIN, "case"),
+    "decide-case": Rule(ADMIN, "case", {"decision": "count"}),
     "export": Rule(RESEARCHERS),
     "download": Rule(RESEARCHERS),
     "tokens": Rule(RESEARCHERS),
@@ -155,11 +168,16 @@ def world(arena, pair, endpoint, bring, save, staff, researcher, work):
         "voter": invited,
         "endpoint": endpoint,
         "contestant": pair[0],
+        "judge": arena.judges.create(name="Judge", endpoint=endpoint, model="judge"),
     }
     work()
     snapshots.keep(snapshot := snapshots.latest(arena))
     tasks.complete_snapshots()
     work()
+    # After the work, since a screening drops the cases that it does not find again.
+    records["case"] = arena.cases.create(
+        kind="voter", key="1", reason="A test", votes=0, members=[invited.pk]
+    )
     values = {name: record.pk for name, record in (records | {"snapshot": snapshot}).items()}
     values |= {
         "slug": arena.slug,
