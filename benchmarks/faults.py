@@ -254,4 +254,6 @@ if __name__ == "__main__":
     parser.add_argument("--votes", type=int, default=10_000)
     if os.geteuid():
         parser.error("Filling a disk of its own needs root.")
+    # So that the servers are stopped however the run is ended.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     uvloop.run(main(parser.parse_args()))

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import signal
 from argparse import ArgumentParser, Namespace
 from bisect import bisect_right
 from contextlib import ExitStack
@@ -168,4 +169,6 @@ if __name__ == "__main__":
     parser.add_argument(
         "--max-battles", metavar="N", help="lifts the site's limit, to find the breaking point"
     )
+    # So that the servers are stopped however the run is ended.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     uvloop.run(main(parser.parse_args()))
