@@ -19,12 +19,18 @@ def data_folder() -> Path:
 
 
 def stored_secret(folder: Path) -> str:
-    path = folder / "secret"
+    path = private_file(folder / "secret")
     with FileLock(folder / "secret.lock"):
-        if not path.exists() or not path.stat().st_size:
-            path.touch(mode=0o600)
+        if not path.stat().st_size:
             path.write_text(secrets.token_urlsafe(50))
         return path.read_text().strip()
+
+
+def private_file(path: Path) -> Path:
+    """For its owner alone, also in a data folder that was made by hand."""
+    if not path.exists():
+        path.touch(mode=0o600)
+    return path
 
 
 def remember_address(folder: Path, url: str) -> None:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import dj_database_url
 import django_stubs_ext
 
-from arena.data_folder import data_folder, last_address, stored_secret
+from arena.data_folder import data_folder, last_address, private_file, stored_secret
 
 # Lets annotations such as ModelForm[Arena] run.
 django_stubs_ext.monkeypatch()
@@ -30,7 +30,7 @@ METRICS_TOKEN = os.environ.get("ARENA_METRICS_TOKEN", "")
 MAX_BATTLES = int(os.environ.get("ARENA_MAX_BATTLES") or 250)
 DEBUG = os.environ.get("ARENA_DEBUG") == "1"
 
-PUBLIC_URL = os.environ.get("ARENA_URL", "").rstrip("/")
+PUBLIC_URL = os.environ.get("ARENA_URL", "").lower().rstrip("/")
 SITE_URL = PUBLIC_URL or last_address(DATA_DIR)
 TRUSTED_PROXIES = listed("ARENA_TRUSTED_PROXIES")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *listed("ARENA_EXTRA_HOSTS")]
@@ -59,6 +59,8 @@ INSTALLED_APPS = [
     "arena.leaderboards",
     "arena.judges",
     "arena.exchange",
+    "arena.planning",
+    "arena.screening",
     "arena.console",
     "arena.operations",
     "ninja",  # so that the API's docs load nothing from a CDN
@@ -105,7 +107,7 @@ database: dict[str, Any]
 if database_url := os.environ.get("DATABASE_URL"):
     database = dict(dj_database_url.parse(database_url))
 else:
-    database = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "arena.sqlite3"}
+    database = {"ENGINE": "django.db.backends.sqlite3", "NAME": private_file(DATA_DIR / "arena.sqlite3")}
 if database["ENGINE"].endswith("sqlite3"):
     # A deferred transaction that starts to write fails at once when another writer is ahead of it.
     database["OPTIONS"] = {

@@ -3,6 +3,7 @@
 import errno
 import os
 import socket
+import sys
 from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 from ipaddress import ip_address
@@ -12,6 +13,8 @@ import psutil
 
 from arena.data_folder import data_folder, remember_address
 
+OPEN_FILES = 10_240
+
 
 def main(arguments: list[str]) -> None:
     options = parse(arguments)
@@ -19,6 +22,7 @@ def main(arguments: list[str]) -> None:
         raise SystemExit(
             '--local-models needs the extra "local". In the project folder: pip install ".[local]"'
         )
+    allow_many_sockets()
     listener = listen(options.host, options.port)
     hosts = reachable_hosts(options.host)
     os.environ["ARENA_EXTRA_HOSTS"] = " ".join([os.environ.get("ARENA_EXTRA_HOSTS", ""), *hosts])
@@ -48,6 +52,17 @@ def parse(arguments: list[str]) -> Namespace:
     if not 0 <= options.port <= 65535:
         parser.error("--port must be between 0 and 65535")
     return options
+
+
+def allow_many_sockets() -> None:
+    """A battle holds three, and the usual limit is 1,024 open files, or 256 on macOS."""
+    if sys.platform != "win32":
+        import resource
+
+        now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(most, OPEN_FILES)
+        if 0 < now < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -78,6 +78,8 @@ const actions = {
 };
 
 page.addEventListener("click", (event) => {
+  // The second half of a double click would land on whatever has taken the button's place.
+  if (event.detail > 1) return;
   const button = event.target.closest("button");
   if (button?.dataset.winner) end("vote/", { winner: button.dataset.winner }, (reply) => showBattle(reply.html));
   else actions[button?.dataset.action]?.(button);

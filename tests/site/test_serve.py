@@ -70,7 +70,8 @@ def test_a_first_start_is_safe_and_works_without_a_network(tmp_path):
             assert {each.laddr.ip for each in server.net_connections() if each.status == "LISTEN"} == {
                 "127.0.0.1"
             }
-            assert (tmp_path / "data" / "secret").stat().st_mode & 0o777 == 0o600
+            for name in ("secret", "arena.sqlite3"):
+                assert (tmp_path / "data" / name).stat().st_mode & 0o777 == 0o600
             assert site.log.read_text().count(link) == 1
 
             [worker] = server.children()

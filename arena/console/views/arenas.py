@@ -19,6 +19,9 @@ from arena.catalog.models import Arena
 from arena.console.forms import ArenaForm, InvitationsForm, NewArenaForm
 from arena.console.views.prompt_sets import prompt_set_summary
 
+# An import can bring thousands of names.
+MOST_LISTED = 200
+
 
 @staff_only
 def new_arena(request: HttpRequest) -> HttpResponse:
@@ -47,7 +50,10 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
     contestants = arena.contestants.arrived().select_related("endpoint")
     context = {
         "arena": arena,
-        "contestants": contestants.order_by("retired", F("endpoint").asc(nulls_last=True), "name"),
+        "contestants": contestants.order_by("retired", F("endpoint").asc(nulls_last=True), "name")[
+            :MOST_LISTED
+        ],
+        "more_contestants": max(contestants.count() - MOST_LISTED, 0),
         "live_count": arena.contestants.live().count(),
         "prompt_set": prompt_set_summary(arena),
         "comparisons": sum(comparisons.values()),
