@@ -78,11 +78,6 @@ RULES = {
     "edit-judge": Rule(ADMIN, "judge"),
     "run-judge": Rule(ADMIN, "judge"),
     "judge-queue": Rule(ADMIN, "judge", {"clear": ""}),
-    "planning": Rule(ADMIN),
-    "check": Rule(VOTERS),
-    "review": Rule(ADMIN),
-    "case": Rule(ADMIN, "case"),
-    "decide-case": Rule(ADMIN, "case", {"decision": "count"}),
     "export": Rule(RESEARCHERS),
     "download": Rule(RESEARCHERS),
     "tokens": Rule(RESEARCHERS),
@@ -102,6 +97,11 @@ RULES = {
     "api:export": Rule(RESEARCHERS),
     "api:submit_votes": Rule(ADMIN, post={"votes": [VOTE]}),
     "api:submit_answers": Rule(ADMIN, post={"answers": [ANSWER]}),
+    "check": Rule(VOTERS),
+    "planning": Rule(ADMIN),
+    "review": Rule(ADMIN),
+    "case": Rule(ADMIN, "case"),
+    "decide-case": Rule(ADMIN, "case", {"decision": "count"}),
     "new-arena": Rule(ADMIN),
     "manage": Rule(ADMIN),
     "arena-settings": Rule(ADMIN),
@@ -166,6 +166,7 @@ def world(arena, pair, endpoint, bring, save, staff, researcher, work):
         "upload": arena.uploads.create(file_name="v.csv", size=1, status="previewed"),
         "researcher": arena.researchers.get(),
         "voter": invited,
+        "case": arena.cases.create(kind="voter", votes=0, members=[invited.pk], decided=arena.created),
         "endpoint": endpoint,
         "contestant": pair[0],
         "judge": arena.judges.create(name="Judge", endpoint=endpoint, model="judge"),
@@ -174,10 +175,6 @@ def world(arena, pair, endpoint, bring, save, staff, researcher, work):
     snapshots.keep(snapshot := snapshots.latest(arena))
     tasks.complete_snapshots()
     work()
-    # After the work, since a screening drops the cases that it does not find again.
-    records["case"] = arena.cases.create(
-        kind="voter", key="1", reason="A test", votes=0, members=[invited.pk]
-    )
     values = {name: record.pk for name, record in (records | {"snapshot": snapshot}).items()}
     values |= {
         "slug": arena.slug,
