@@ -14,6 +14,8 @@ urlpatterns = [
     path("", include("arena.leaderboards.urls")),
     path("", include("arena.judges.urls")),
     path("", include("arena.exchange.urls")),
+    path("", include("arena.planning.urls")),
+    path("", include("arena.screening.urls")),
     path("manage/", include("arena.console.urls")),
     path("admin/", admin.site.urls),
 ]

@@ -1,7 +1,9 @@
 """What it would take to settle first place."""
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -42,7 +44,7 @@ def outlook(board: Board) -> Outlook:
             "so choose between them on other grounds, such as cost.",
         )
 
-    more = more_needed(board, growth)
+    more = more_needed(growth, board.uncertainty, partial(size_of, board))
     fresh = list(more)[1:]
     votes = counted(more["votes"], "more vote")
     if not fresh:
@@ -56,17 +58,22 @@ def outlook(board: Board) -> Outlook:
     )
 
 
-def more_needed(board: Board, growth: float) -> dict[str, int]:
+def size_of(board: Board, kind: str) -> int:
+    """How many "votes", "voters" or "prompts" it rests on."""
+    return board.votes if kind == "votes" else board.fit.votes.frame[kind[:-1]].drop_nulls().n_unique()
+
+
+def more_needed(
+    growth: float, uncertainty: Mapping[str, float], size: Callable[[str], int]
+) -> dict[str, int]:
     """The further votes, then voters or prompts, that divide the variance by `growth`."""
     # More votes from the same voters on the same prompts shrink only the votes' own share of the variance.
-    lasting = {kind: share for kind, share in board.uncertainty.items() if kind != "votes"}
+    lasting = {kind: share for kind, share in uncertainty.items() if kind != "votes"}
     fresh = []
     while (needed := _with_lasting(growth, sum(lasting.values()))) > MOST_WASTE * growth:
         fresh.append(max(lasting, key=lambda kind: lasting[kind]))
         del lasting[fresh[-1]]
-    frame = board.fit.votes.frame
-    sizes = {"votes": board.votes} | {kind: frame[kind[:-1]].drop_nulls().n_unique() for kind in fresh}
-    return {kind: roughly(size * (needed - 1)) for kind, size in sizes.items()}
+    return {kind: roughly(size(kind) * (needed - 1)) for kind in ("votes", *fresh)}
 
 
 def _growth(rating: Floats, moves: Floats) -> float | None:

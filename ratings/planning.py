@@ -1,15 +1,18 @@
 """How many votes, voters and prompts a wanted precision takes."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from statistics import NormalDist, median
+from typing import Any
 
 from ratings.board import Board
 from ratings.errors import RatingsError
-from ratings.outlook import more_needed, roughly
+from ratings.outlook import more_needed, roughly, size_of
 from ratings.ranking import rank
 from ratings.reading import read
-from ratings.results import counted, listed
+from ratings.results import counted, listed, plain
 from ratings.scale import CONFIDENCE, POINTS
 
 FINEST, COARSEST = 1, 400
@@ -40,28 +43,30 @@ def plan(data: object = None, *, precision: float, models: int | None = None) ->
     board = data if isinstance(data, Board) else None
     if board is None and data is not None and (votes := read(data)):
         board = rank(votes)
-    if board and median(standing.votes for standing in board.models) >= PILOT_VOTES:
-        return _from_pilot(board, precision)
-    models = len(board.models) if board and models is None else models
-    if not isinstance(models, int) or models < 2:
-        raise RatingsError("Without votes, a plan needs the number of `models`: two or more.")
-    return _from_scratch(models, precision, board.votes if board else 0)
-
-
-def _from_pilot(board: Board, precision: float) -> Plan:
-    reaches = [x.high - x.rating for x in board.models if x.high is not None]
-    if not reaches:
+    if board is None:
+        return _from_scratch(models, precision, 0)
+    if not board.rounds:
         raise RatingsError("A plan needs a board with intervals. Leave `rounds` at its default.")
+    return plan_for(plain(board), partial(size_of, board), precision, models or len(board.models))
+
+
+def plan_for(board: Mapping[str, Any], size: Callable[[str], int], precision: float, models: int) -> Plan:
+    """For a stored `Board.to_dict()`. `size` counts its "votes", "voters" or "prompts"."""
+    if not board["votes"] or median(standing["votes"] for standing in board["models"]) < PILOT_VOTES:
+        return _from_scratch(models, precision, board["votes"])
+    reaches = [standing["high"] - standing["rating"] for standing in board["models"]]
     now = median(reaches)
     so_far = f"The median model is known to ±{now:.0f} points."
     if now <= precision:
         return Plan(precision, now, {}, f"{so_far} That is enough.")
-    more = more_needed(board, (now / precision) ** 2)
+    more = more_needed((now / precision) ** 2, board["uncertainty"], size)
     amounts = [counted(n, "more vote" if kind == "votes" else f"new {kind[:-1]}") for kind, n in more.items()]
     return Plan(precision, now, more, f"{so_far} ±{precision:g} takes about {listed(amounts)}.")
 
 
-def _from_scratch(models: int, precision: float, votes: int) -> Plan:
+def _from_scratch(models: int | None, precision: float, votes: int) -> Plan:
+    if not isinstance(models, int) or models < 2:
+        raise RatingsError("Without votes, a plan needs the number of `models`: two or more.")
     wanted = (precision / POINTS / NormalDist().inv_cdf((1 + CONFIDENCE) / 2)) ** 2
     apart = 1 - 1 / models  # a rating is measured from an average that it is part of
     needed = {kind: apart * variance / share / wanted for kind, (variance, share) in USUAL.items()}

@@ -39,6 +39,6 @@ class VoteAdmin(admin.ModelAdmin[Vote]):
     @transaction.atomic
     def mark(self, request: HttpRequest, votes: QuerySet[Vote], reason: str) -> None:
         arenas = list(votes.order_by().values_list("arena", flat=True).distinct())
-        self.message_user(request, f"Votes changed: {votes.update(excluded=reason):,}.")
+        self.message_user(request, f"Votes changed: {votes.update(excluded=reason, reviewed=True):,}.")
         for arena_id in arenas:
             Revision.advance(arena_id)

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from arena.battles.models import Voter
+from arena.battles.models import Vote, Voter
 
 
 def own_ranking(voter: Voter) -> list[dict[str, Any]]:
     """From revealed battles alone, or a change in the ranking would give a withheld name away."""
     if voter.arena.hides_names:
         return []
-    votes = voter.votes.counted().filter(
+    # With the votes that screening set aside, or their absence would tell the voter.
+    votes = voter.votes.exclude(excluded__in=[Vote.Excluded.IDENTITY, Vote.Excluded.REPEAT]).filter(
         battle__prompt_finished=True, model_a__listed=True, model_b__listed=True
     )
     if not (rows := list(votes.values_list("model_a__name", "model_b__name", "winner"))):

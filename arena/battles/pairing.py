@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from random import SystemRandom
 from typing import NamedTuple
 
+from django.db.models import F
+
+from arena.battles.models import PairPlan
 from arena.catalog.models import Contestant
 
 Pair = tuple[Contestant, Contestant]
@@ -18,7 +21,28 @@ class Draw(NamedTuple):
     probability: float
 
 
-def draw(pairs: Sequence[Pair]) -> Draw:
+def draw(pairs: Sequence[Pair], *, recorded: bool = False) -> Draw:
     """One of the pairs that can meet now, on random sides."""
-    model_a, model_b = random.sample(random.choice(pairs), 2)
-    return Draw(model_a, model_b, 1 / len(pairs))
+    chances = probabilities(pairs, recorded=recorded)
+    [drawn] = random.choices(range(len(pairs)), chances)
+    model_a, model_b = random.sample(pairs[drawn], 2)
+    return Draw(model_a, model_b, chances[drawn])
+
+
+def probabilities(pairs: Sequence[Pair], *, recorded: bool = False) -> list[float]:
+    """The stored plan, narrowed to these pairs. Without a plan they are all alike."""
+    plans = PairPlan.objects.filter(
+        arena=pairs[0][0].arena_id, recorded=recorded, goal=F("arena__pairing_goal")
+    )
+    if len(pairs) < 3 or not (plan := plans.first()):
+        return [1 / len(pairs)] * len(pairs)
+    planned = plan.weights([(one.pk, other.pk) for one, other in pairs])
+    known = [weight for weight in planned if weight is not None]
+    # Contestants that came after the plan get at least half of the battles.
+    newcomers = sum(known) / min(len(known), len(pairs) - len(known) or 1) if known else 1
+    weights = [newcomers if weight is None else weight for weight in planned]
+    # Narrowing may leave one pair likelier than not, which a voter could count on.
+    top = weights.index(max(weights))
+    weights[top] = min(weights[top], sum(weights[:top]) + sum(weights[top + 1 :]))
+    total = sum(weights)
+    return [weight / total for weight in weights]

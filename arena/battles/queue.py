@@ -38,7 +38,7 @@ def next_battle(arena_id: int, visitor: Visitor) -> Battle:
     if not (prompt and (pairs := pairs_left(voter, prompt))):
         prompt = fresh_prompt(arena, voter)
         pairs = pairs_left(voter, prompt)
-    model_a, model_b, probability = draw(take_queued(prompt, pairs) or pairs)
+    model_a, model_b, probability = draw(take_queued(prompt, pairs) or pairs, recorded=True)
     battle = voter.battles.create(
         arena=arena,
         prompt=prompt,

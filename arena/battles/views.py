@@ -50,6 +50,8 @@ def for_voters(view: View) -> View:
 
 @for_voters
 def battle_page(request: HttpRequest, arena: Arena, visitor: Visitor, id: UUID | None = None) -> HttpResponse:
+    if visitor.owes_proof(arena):
+        return redirect("check", arena.slug)
     battle = voting.own_battle(arena, visitor, id) if id else None
     voter = visitor.find_voter(arena)
     context = {

@@ -62,10 +62,17 @@ class Visitor:
     def find_voter(self, arena: Arena) -> Voter | None:
         return arena.voters.filter(pseudonym=self.pseudonym(arena)).first()
 
+    def owes_proof(self, arena: Arena) -> bool:
+        """Whether they must pass the proof of work, which then makes them a voter."""
+        is_asked = arena.proof_of_work and arena.access == Arena.Access.OPEN and not self.has_account(arena)
+        return is_asked and not self.find_voter(arena)
+
     def voter(self, arena: Arena) -> Voter:
         """Creates the voter at their first action, so that mere visits store nothing."""
         if invited := self.invited(arena):
             return invited
+        if self.owes_proof(arena):
+            raise Refusal("This arena checks each new browser first. Reload the page.")
         if identity := self.identity(arena):
             return arena.voters.get_or_create(pseudonym=identity[1], defaults={"kind": identity[0]})[0]
         if arena.access == Arena.Access.OPEN:

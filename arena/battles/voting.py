@@ -67,6 +67,7 @@ def vote_on(battle: Battle, winner: Vote.Winner) -> Vote:
         for contestant, answers in zip(battle.sides, sides, strict=True)
         for answer in answers
     )
+    otherwise = Vote.Excluded.SCREENED if battle.voter.set_aside else ""
     return Vote(
         arena=battle.arena,
         battle=battle,
@@ -80,7 +81,7 @@ def vote_on(battle: Battle, winner: Vote.Winner) -> Vote:
         turn=len(turns),
         tstamp=round(time(), 3),
         comparison=comparison_of(battle, turns),
-        excluded=Vote.Excluded.IDENTITY if is_unblinded else "",
+        excluded=Vote.Excluded.IDENTITY if is_unblinded else otherwise,
         **style_differences(*([answer.style for answer in answers] for answers in sides)),
     )
 

@@ -8,7 +8,8 @@ from arena.catalog.models import Arena, Contestant
 MAX_INVITATIONS_AT_ONCE = 500
 ARENA_SECTIONS = {
     "What voters see": ["name", "instructions", "withhold_names", "board_is_public"],
-    "Access": ["access", "closed"],
+    "Access": ["access", "proof_of_work", "closed"],
+    "Pairing": ["pairing_goal"],
     "Typed prompts": ["typed_prompts", "suggestions", "system_prompt"],
     "Recorded answers": ["comparisons_per_prompt", "show_references"],
     "Limits": ["daily_tokens", "daily_dollars", "voter_hourly_prompts", "address_hourly_prompts"],

@@ -1,5 +1,6 @@
 from arena.battles.models.answer import Answer, Generation
 from arena.battles.models.battle import Battle, Feedback, QueuedPair, Spending, Turn
+from arena.battles.models.pair_plan import PairPlan
 from arena.battles.models.vote import Import, Revision, Vote
 from arena.battles.models.voter import Voter
 
@@ -9,6 +10,7 @@ __all__ = [
     "Feedback",
     "Generation",
     "Import",
+    "PairPlan",
     "QueuedPair",
     "Revision",
     "Spending",

@@ -55,6 +55,8 @@ class Vote(models.Model):
         IDENTITY = "identity", "An answer gave away its identity"
         REPEAT = "repeat", "The voter had already voted on these answers"
         ADMIN = "admin", "Set aside by an admin"
+        SCREENED = "screened", "The voter was flagged"
+        FLOOD = "flood", "One of too many votes on alike prompts"
 
     arena = models.ForeignKey(Arena, models.CASCADE, related_name="votes")
     model_a = models.ForeignKey(Contestant, models.RESTRICT, related_name="+", db_index=False)
@@ -74,6 +76,8 @@ class Vote(models.Model):
     lists = models.FloatField(null=True)
     bold = models.FloatField(null=True)
     excluded = models.CharField("left out because", max_length=20, choices=Excluded, blank=True)
+    # An admin has decided about this very vote, so screening leaves it alone.
+    reviewed = models.BooleanField(default=False, db_default=False)
     battle = models.OneToOneField(Battle, models.RESTRICT, null=True, related_name="vote")
     # A digest of the questions and both answers. Empty for imported votes and repeats.
     comparison = models.CharField(max_length=24, blank=True)

@@ -21,6 +21,11 @@ class Arena(models.Model):
         SIGNED_IN = "signed_in", "People with an account or an invitation link"
         OPEN = "open", "Anyone who can reach the site"
 
+    class Goal(models.TextChoices):
+        ORDER = "order", "The whole order"
+        BEST = "best", "The best model"
+        UNIFORM = "uniform", "An equal chance for every pair"
+
     slug = models.SlugField(unique=True, help_text="The arena's name in addresses and commands.")
     name = models.CharField(max_length=100)
     instructions = models.TextField(
@@ -28,6 +33,18 @@ class Arena(models.Model):
     )
     system_prompt = models.TextField(blank=True, help_text="Goes in front of each contestant's own.")
     access = models.CharField("who may vote", max_length=10, choices=Access, default=Access.INVITED)
+    proof_of_work = models.BooleanField(
+        "ask new anonymous voters for a proof of work",
+        default=False,
+        help_text="Their browser solves a puzzle of a few seconds, once. No other site is involved.",
+    )
+    pairing_goal = models.CharField(
+        "draw pairs for",
+        max_length=10,
+        choices=Goal,
+        default=Goal.ORDER,
+        help_text="The first two send votes where they teach most. Every pair keeps a chance.",
+    )
     board_is_public = models.BooleanField("publish the leaderboard", default=False)
     withhold_names = models.BooleanField(
         "withhold all names until the arena is closed",

@@ -1,0 +1,1 @@
+"""Where the next votes should go, and how many are needed."""

@@ -1,0 +1,1 @@
+"""Finding votes that should not count, and letting an admin decide about them."""

@@ -1,0 +1,102 @@
+"""An admin's review of flagged votes, and a new voter's proof of work."""
+
+import secrets
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import F, Sum
+from django.http import HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from arena.accounts.staff import staff_only
+from arena.battles.models import Voter
+from arena.battles.views import for_voters
+from arena.battles.visitors import BROWSER_COOKIE, Visitor, remember
+from arena.catalog.models import Arena
+from arena.screening import cases, proof_of_work
+from arena.screening.models import Case, Screening
+
+CASES_A_PAGE, VOTES_SHOWN, MODELS_SHOWN = 25, 20, 12
+
+
+@staff_only
+def review_page(request: HttpRequest, slug: str) -> HttpResponse:
+    arena = get_object_or_404(Arena, slug=slug)
+    listed = arena.cases.order_by(F("decided").desc(nulls_first=True), "-votes", "pk")
+    page = Paginator(listed, CASES_A_PAGE).get_page(request.GET.get("page"))
+    totals = dict(arena.cases.values_list("set_aside").annotate(Sum("votes")))
+    context = {
+        "arena": arena,
+        "page": page,
+        "entries": [(case, title_of(case)) for case in page],
+        "set_aside": totals.get(True, 0),
+        "counted": totals.get(False, 0),
+    }
+    return render(request, "screening/review.html", context | effect(arena))
+
+
+@staff_only
+def case_page(request: HttpRequest, slug: str, id: int) -> HttpResponse:
+    case = get_object_or_404(Case, arena__slug=slug, pk=id)
+    *_, votes = cases.votes_of(case.kind, case.members)
+    context = {
+        "arena": case.arena,
+        "case": case,
+        "title": title_of(case),
+        "votes": votes.select_related("model_a", "model_b", "battle__prompt").order_by("-pk")[:VOTES_SHOWN],
+    }
+    return render(request, "screening/case.html", context | effect(case.arena, case))
+
+
+def title_of(case: Case) -> str:
+    if case.kind == Case.Kind.RING:
+        return f"{len(case.members):,} new voters from one address"
+    if case.kind == Case.Kind.VOTER and (voter := Voter.objects.filter(pk__in=case.members).first()):
+        return f"{voter.get_kind_display().capitalize()} voter {voter.name or voter.pseudonym[:8]}"
+    return case.get_kind_display()
+
+
+def effect(arena: Arena, case: Case | None = None) -> dict[str, Any]:
+    """What one case's votes, or all flagged votes, do to the board."""
+    # Here, since the site starts sooner and stays smaller without Polars and NumPy.
+    from arena.screening.comparing import compared, tally_of
+
+    if not (screening := Screening.objects.filter(arena=arena).exclude(finished=None).first()):
+        return {}
+    rows = compared(arena, screening.unflagged, tally_of(case) if case else screening.flagged)
+    return {"screened": screening.finished, "moves": rows[:MODELS_SHOWN], "unshown": len(rows[MODELS_SHOWN:])}
+
+
+@require_POST
+@staff_only
+def decide(request: HttpRequest, slug: str, id: int) -> HttpResponse:
+    decision = request.POST.get("decision")
+    if decision not in ("count", "set-aside"):
+        return HttpResponseBadRequest("The decision must be count or set-aside.")
+    if case := Case.objects.filter(arena__slug=slug, pk=id).first():
+        cases.decide(case.pk, set_aside=decision == "set-aside")
+        done = "count" if decision == "count" else "are set aside"
+        messages.success(request, f"{title_of(case)}: these votes {done}, and so will later ones.")
+    else:
+        messages.info(request, "Later votes have cleared that case, so its votes count.")
+    return redirect("review", slug)
+
+
+@for_voters
+def check_page(request: HttpRequest, arena: Arena, visitor: Visitor) -> HttpResponse:
+    if not visitor.owes_proof(arena):
+        return redirect(arena)
+    browser = request.COOKIES.get(BROWSER_COOKIE) or secrets.token_urlsafe(18)
+    pseudonym = Visitor(visitor.user, {BROWSER_COOKIE: browser}).pseudonym(arena)
+    assert pseudonym
+    if request.method == "POST" and proof_of_work.is_solved(request.POST.get("altcha", ""), pseudonym):
+        arena.voters.get_or_create(pseudonym=pseudonym, defaults={"kind": Voter.Kind.ANONYMOUS})
+        return redirect(arena)
+    context = {"arena": arena, "challenge": proof_of_work.challenge_for(pseudonym)}
+    response = render(
+        request, "screening/check.html", context, status=400 if request.method == "POST" else 200
+    )
+    remember(response, BROWSER_COOKIE, browser)
+    return response
