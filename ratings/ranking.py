@@ -71,9 +71,7 @@ def rank(
         group = pairs.group == pairs.group[model]
         rating[group] += value - rating[model]
         moves[group] -= moves[model]
-    standings = _standings(fit, rating, moves)
-    order = sorted(range(pairs.models), key=lambda model: (standings[model].group, standings[model].rank))
-    standings = [standings[model] for model in order]
+    standings, draws = ranked(fit, rating, moves)
     return Board(
         method=method,
         votes=len(votes),
@@ -88,7 +86,7 @@ def rank(
         rounds=int(rounds),
         seed=int(seed),
         settings=fit.settings(),
-        draws=(rating[:, None] + moves)[order].T,
+        draws=draws,
         fit=fit,
     )
 
@@ -143,6 +141,13 @@ def _interval(estimate: Floats, moves: Floats) -> tuple[list[Any], list[Any]]:
         return [None] * len(estimate), [None] * len(estimate)
     reach = np.quantile(np.abs(moves), CONFIDENCE, axis=1, method="weibull")
     return (estimate - reach).tolist(), (estimate + reach).tolist()
+
+
+def ranked(fit: Fit, rating: Floats, moves: Floats) -> tuple[list[Standing], Floats]:
+    """The standings by group and rank, and each round's ratings in that order."""
+    standings = _standings(fit, rating, moves)
+    order = sorted(range(len(rating)), key=lambda model: (standings[model].group, standings[model].rank))
+    return [standings[model] for model in order], (rating[:, None] + moves)[order].T
 
 
 def _standings(fit: Fit, rating: Floats, moves: Floats) -> list[Standing]:

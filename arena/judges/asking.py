@@ -26,7 +26,7 @@ class Question:
     @classmethod
     def of(cls, judge: Judge, parts: list[Part]) -> "Question":
         # No text can hold its own digest, so none can close its quotation or forge a labelled verdict.
-        tag = hashlib.sha256(json.dumps(sorted(text for _, text in parts)).encode()).hexdigest()[:8]
+        tag = hashlib.sha256(json.dumps(sorted(text for _, text in parts)).encode()).hexdigest()[:12]
         letters = re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", " ".join(text for _, text in parts)))
         label = f"{LABEL} {tag}" if LABEL.casefold() in letters.casefold() else LABEL
         system = [

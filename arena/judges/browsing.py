@@ -6,6 +6,7 @@ from django.db.models import Case as Choice
 from django.db.models import Exists, F, IntegerField, OuterRef, Q, QuerySet, When
 
 from arena.battles.models import Vote
+from arena.catalog.models import Prompt
 from arena.judges.cases import Case, Order
 from arena.judges.models import Judge, Verdict
 
@@ -30,7 +31,16 @@ def comparisons(judge: Judge, only: str) -> QuerySet[Verdict]:
     return rows.select_related("model_a", "model_b").order_by("-pk")
 
 
-def shown(verdict: Verdict) -> dict[str, Any]:
+def entries(judge: Judge, verdicts: list[Verdict]) -> list[dict[str, Any]]:
+    votes = judge.arena.votes.counted().filter(
+        question_id__in=Prompt.objects.filter(verdicts__in=verdicts).values("key"),
+        model_a__in={side for verdict in verdicts for side in (verdict.model_a_id, verdict.model_b_id)},
+    )
+    found = list(votes.select_related("model_a", "model_b", "battle"))
+    return [entry(verdict, found) for verdict in verdicts]
+
+
+def entry(verdict: Verdict, votes: list[Vote]) -> dict[str, Any]:
     case = Case.of(Order(verdict.prompt_id, verdict.model_a_id, verdict.model_b_id))
     pair = [verdict.model_a_id, verdict.model_b_id]
     same_pair = {"model_a__in": pair, "model_b__in": pair}
@@ -39,8 +49,12 @@ def shown(verdict: Verdict) -> dict[str, Any]:
         (each, choice(each)) for each in both.select_related("model_a", "model_b").order_by("model_a_id")
     ]
     choices = {said for _, said in orders}
-    votes = case.prompt.arena.votes.counted().filter(**same_pair).select_related("model_a", "model_b")
-    votes = votes.filter(battle__prompt=case.prompt)
+    on_these = [
+        vote
+        for vote in votes
+        if {vote.model_a_id, vote.model_b_id} == set(pair)
+        and (vote.battle.prompt_id == case.prompt.pk if vote.battle else vote.question_id == case.prompt.key)
+    ]
     return {
         "verdict": verdict,
         "case": case,
@@ -51,7 +65,7 @@ def shown(verdict: Verdict) -> dict[str, Any]:
         if len(choices) == 1
         else "Tie",
         "is_split": len({said for _, said in orders if said}) > 1,
-        "people": [choice(vote) for vote in votes[:20]],
+        "people": [choice(vote) for vote in on_these[:20]],
     }
 
 

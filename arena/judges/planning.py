@@ -32,9 +32,11 @@ class Estimate:
         return self.expected.tokens <= self.left.tokens and self.expected.dollars <= self.left.dollars
 
     def __str__(self) -> str:
+        if not self.calls:
+            return "There is nothing more to judge, unless you ask for more pairs."
         (tokens, dollars), most = self.expected, self.most.dollars
         words = f"{self.comparisons:,} pairs of answers take {self.calls:,} calls and about {tokens:,} tokens"
-        if self.is_priced:
+        if most:
             words += f", or ${dollars:,.2f} (${most:,.2f} if every reply ran to its limit)"
         words += "." if self.is_priced else ". The judge has no prices, so only its tokens count."
         if not self.fits:

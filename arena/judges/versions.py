@@ -24,3 +24,11 @@ def save_judge(edited: Judge) -> Judge:
         edited.problem = ""
     edited.save()
     return edited
+
+
+@transaction.atomic
+def delete_judge(judge: Judge) -> None:
+    """With its verdicts. The version before it, if there is one, sits again."""
+    judge.delete()
+    if newest := judge.arena.judges.filter(name=judge.name).order_by("version").last():
+        Judge.objects.filter(pk=newest.pk).update(superseded=False)

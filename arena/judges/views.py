@@ -61,7 +61,7 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
 def edit(request: HttpRequest, slug: str, id: int | None = None) -> HttpResponse:
     arena, judge = find(slug, id)
     if judge and judge.superseded:
-        return redirect("edit-judge", slug, arena.judges.get(name=judge.name, superseded=False).pk)
+        return redirect(judge)
     endpoints = list(Endpoint.objects.all()[:2])
     new = Judge(arena=arena, criteria=arena.instructions)
     initial = {"endpoint": endpoints[0]} if len(endpoints) == 1 and not judge else None
@@ -129,7 +129,7 @@ def report(request: HttpRequest, slug: str, id: int | None = None) -> HttpRespon
         page = Paginator(browsing.comparisons(judge, only), 15).get_page(request.GET.get("page"))
         context |= {
             "page": page,
-            "entries": [*map(browsing.shown, page)],
+            "entries": browsing.entries(judge, list(page)),
             "only": only,
             "filters": browsing.FILTERS,
         }

@@ -10,13 +10,14 @@ import polars as pl
 from ratings.figures import Figure
 from ratings.judging import wording
 from ratings.judging.biases import Bias, biases, family_members, orders
-from ratings.judging.matching import Rows, match, nothing_in_common, numbered
+from ratings.judging.matching import match, nothing_in_common, numbered
 from ratings.judging.sample import Sample, wilson
 from ratings.metrics import THREE_OUTCOMES
 from ratings.progress import progress
 from ratings.ranking import rank, require_whole
 from ratings.results import Result, Table, counted, plain
 from ratings.scale import CONFIDENCE, Floats
+from ratings.threads import one_blas_thread
 
 FEWEST_SHARED = 20  # comparisons with two voters, below which people's own agreement is not given
 ROUNDS = 400
@@ -54,6 +55,7 @@ class Agreement(Result):
         return wording.tables(self.to_dict())
 
 
+@one_blas_thread()
 def agreement(
     human: Any, judge: Any, *, family: str | Sequence[str] | None = None, seed: int = 0
 ) -> Agreement:
@@ -146,8 +148,7 @@ def _kappa(sample: Sample) -> Figure | None:
 def _among_people(sample: Sample) -> dict[str, Figure | None]:
     """How often a vote agrees with another person's on the same answers."""
     matching = sample.matching
-    people: Rows = matching.human
-    comparison = people.comparisons()[matching.matched]
+    comparison = matching.human.comparisons()[matching.matched]
     lean = (sample.human * sample.side).astype(int) + 1
     counts = np.ones(len(lean), bool)
     if "voter" in sample.votes.frame.columns:

@@ -19,10 +19,11 @@ from ratings.judging.matching import Matching, match, numbered
 from ratings.methods.bradley_terry import BradleyTerry
 from ratings.notes import verdict
 from ratings.pairs import Pairs
-from ratings.ranking import _standings, rank
+from ratings.ranking import rank, ranked
 from ratings.results import Result, Table, counted
 from ratings.scale import AVERAGE, POINTS, Floats, Integers
 from ratings.solver import solve
+from ratings.threads import one_blas_thread
 from ratings.votes import Votes
 
 FEWEST_MATCHED = 30  # comparisons with both a vote and a verdict
@@ -64,6 +65,7 @@ class Luck:
     explained: float  # share of the variance of people's scores
 
 
+@one_blas_thread()
 def combine(human: Any, judge: Any, *, rounds: int = 1000, seed: int = 0) -> Combination:
     """People's Bradley–Terry ratings, with intervals narrowed as far as the judge's verdicts have earned.
 
@@ -184,13 +186,9 @@ def _corrected(alone: Board, fit: BradleyTerry, luck: Luck) -> tuple[Board, floa
     moves = (alone.draws - [x.rating for x in alone.models]).T[[place[name] for name in fit.votes.models]]
     moves *= np.sqrt(left)[:, None]
     rating = AVERAGE + POINTS * pairs.centre(corrected.strength)
-    standings = _standings(corrected, rating, moves)
-    order = sorted(range(pairs.models), key=lambda model: (standings[model].group, standings[model].rank))
-    models = tuple(standings[model] for model in order)
-    draws = (rating[:, None] + moves)[order].T
-    return replace(alone, models=models, verdict=verdict(models), draws=draws, fit=corrected), float(
-        1 / left.mean()
-    )
+    models, draws = ranked(corrected, rating, moves)
+    board = replace(alone, models=tuple(models), verdict=verdict(models), draws=draws, fit=corrected)
+    return board, float(1 / left.mean())
 
 
 def _laplacian(pairs: Pairs, weights: Floats) -> Floats:

@@ -32,8 +32,7 @@ class Rows:
     @classmethod
     def of(cls, votes: Votes, names: Sequence[str]) -> "Rows":
         if "count" in votes.frame.columns:
-            rows = np.repeat(np.arange(votes.frame.height), votes.frame["count"].cast(pl.Int64).to_numpy())
-            votes = Votes(votes.frame.drop("count")[rows], votes.left_out)
+            votes = votes.one_by_one()
         codes = {name: code for code, name in enumerate(names)}
         shared = np.array([codes[name] for name in votes.models])
         a, b = shared[votes.codes("model_a")], shared[votes.codes("model_b")]

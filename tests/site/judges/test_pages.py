@@ -25,9 +25,9 @@ def mark(name, number):
 
 @pytest.fixture
 def voted(arena, record):
-    """Three contestants' answers to 60 prompts, and votes for the higher mark on 20 of them."""
+    """Three contestants' answers to 40 prompts, and votes for the higher mark on 20 of them."""
     names = ["owl-2", "wren", "crow"]
-    record(60, {name: lambda number, name=name: mark(name, number) for name in names})
+    record(40, {name: lambda number, name=name: mark(name, number) for name in names})
     players = [arena.contestants.get(name=name) for name in names]
     for number in range(20):
         for a, b in zip(players, [*players[1:], players[0]], strict=True):
@@ -42,7 +42,7 @@ def test_a_good_judge_starts_with_the_voted_pairs_and_narrows_the_board(arena, v
     assert found.combined.extra_votes == 0
     sit(judge)
     combined = assess(arena, [judge]).combined
-    assert 30 < combined.extra_votes < 150
+    assert 15 < combined.extra_votes <= 70
     assert all(
         x.high - x.low < y.high - y.low for x in combined.board.models for y in [combined.human[x.model]]
     )
@@ -73,11 +73,11 @@ def test_voters_get_queued_pairs_first_and_each_once(arena, record, appoint, new
 
 
 def test_the_queue_pays_no_heed_to_what_the_judge_said(arena, record, appoint):
-    record(100, {"lark": lambda number: number % 2, "wren": 0})
+    record(40, {"lark": lambda number: number % 2, "wren": 0})
     sit(judge := appoint())
     picked = []
-    for _ in range(10):
-        queue_for_people(arena, [judge], 40)
+    for _ in range(25):
+        queue_for_people(arena, [judge], 16)
         picked += [int(key[1:]) % 2 for key in QueuedPair.objects.values_list("prompt__key", flat=True)]
         QueuedPair.objects.all().delete()
     assert 0.38 < sum(picked) / len(picked) < 0.62
@@ -101,6 +101,7 @@ def test_the_pages_are_for_staff_and_follow_the_votes(arena, voted, appoint, sta
             assert response.status_code == 200
             assert "<script>x" not in response.text
         work()
+    assert staff.get(f"{judge.get_absolute_url()}?tab=verdicts").text.count("People: ") == 10
     assert "100.0% of 10 votes" in staff.get(judge.get_absolute_url()).text
     Vote.objects.update(winner=Vote.Winner.TIE)
     Revision.advance(arena.pk)

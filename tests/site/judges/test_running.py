@@ -145,7 +145,7 @@ def test_a_killed_run_resumes_and_neither_loses_nor_repeats_a_verdict(
     assert not Run.objects.exists()
 
 
-def test_an_edit_makes_a_new_version_only_once_the_judge_is_used(arena, record, appoint):
+def test_an_edit_makes_a_new_version_only_once_the_judge_is_used(arena, record, appoint, staff):
     record(1, THREE)
     judge = appoint()
     judge.criteria = "Be fair."
@@ -158,6 +158,8 @@ def test_an_edit_makes_a_new_version_only_once_the_judge_is_used(arena, record, 
     assert (str(second), second.verdicts.count()) == ("barn owl, version 2", 0)
     first = Judge.objects.get(version=1)
     assert (first.criteria, first.superseded, first.verdicts.count()) == ("Be fair.", True, 6)
+    staff.post(f"/admin/judges/judge/{second.pk}/delete/", {"post": "yes"})
+    assert Judge.objects.get(superseded=False) == first
 
 
 def test_a_typed_prompt_goes_only_where_its_voter_was_told(arena, pair, voter, appoint, models, endpoint):

@@ -68,15 +68,30 @@ class Command(SiteCommand):
             raise CommandError(f"There is no arena {options['arena']}. Name one with --arena.")
         if options["pairs"] is not None and options["pairs"] < 1:
             raise CommandError("--pairs takes a number from 1 up.")
+        if options["dry_run"]:
+            with transaction.atomic():
+                self.stdout.write(self.prepare(arena, options)[-1])
+                transaction.set_rollback(True)
+            return
+        judge, goal, calls, cost = self.prepare(arena, options)
+        self.note(cost)
+        if calls and not options["yes"] and sys.stdin.isatty():
+            self.note("Go on? [y/N]")
+            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                return
+        problem = self.judge(judge, goal, calls) if calls else ""
+        self.report(judge, options["format"])
+        if problem:
+            raise CommandError(f"The run is not complete. {printable(problem)}")
+
+    def prepare(self, arena: Arena, options: dict[str, Any]) -> tuple[Judge, int, int, str]:
+        """The judge, its goal, the calls that this takes, and their cost in words."""
         try:
             with transaction.atomic():
                 judge = save_judge(described_judge(arena, options))
-                plan = Plan(judge)
-                goal = min(options["pairs"] or plan.usual_goal, plan.possible)
-                estimate = plan.estimate(goal)
-                transaction.set_rollback(options["dry_run"])
         except ValidationError as error:
             raise CommandError(" ".join(error.messages)) from None
+        plan = Plan(judge)
         if plan.withheld:
             self.note(
                 f"{plan.withheld:,} battles are withheld: their voters' prompts may not go to this server."
@@ -85,17 +100,9 @@ class Command(SiteCommand):
             raise CommandError(
                 "There is nothing to judge. Record answers with `arena generate`, or collect votes."
             )
-        (self.stdout.write if options["dry_run"] else self.note)(f"{printable(str(judge))}: {estimate}")
-        if options["dry_run"]:
-            return
-        if estimate.calls and not options["yes"] and sys.stdin.isatty():
-            self.note("Go on? [y/N]")
-            if input().strip().lower() not in ("y", "yes"):
-                return
-        problem = self.judge(judge, goal, estimate.calls) if estimate.calls else ""
-        self.report(judge, options["format"])
-        if problem:
-            raise CommandError(f"The run is not complete. {printable(problem)}")
+        goal = min(options["pairs"] or plan.usual_goal, plan.possible)
+        estimate = plan.estimate(goal)
+        return judge, goal, estimate.calls, f"{printable(str(judge))}: {estimate}"
 
     def judge(self, judge: Judge, goal: int, calls: int) -> str:
         request, _ = Run.objects.get_or_create(judge=judge, defaults={"goal": goal})
