@@ -11,6 +11,7 @@ COMMANDS = {
     "connect": "add models from a model server",
     "generate": "record the contestants' answers to a prompt set",
     "judge": "have an AI judge compare the stored answers",
+    "score": "score answers against references, tests or a text",
     "import": "add votes from files",
     "export": "write an arena's votes to a file",
     "simulate": "create an arena of simulated votes, to try the leaderboard",

@@ -58,6 +58,7 @@ INSTALLED_APPS = [
     "arena.battles",
     "arena.leaderboards",
     "arena.judges",
+    "arena.scores",
     "arena.exchange",
     "arena.planning",
     "arena.screening",

@@ -13,6 +13,7 @@ urlpatterns = [
     path("", include("arena.battles.urls")),
     path("", include("arena.leaderboards.urls")),
     path("", include("arena.judges.urls")),
+    path("", include("arena.scores.urls")),
     path("", include("arena.exchange.urls")),
     path("", include("arena.planning.urls")),
     path("", include("arena.screening.urls")),

@@ -98,6 +98,11 @@ RULES = {
     "api:submit_votes": Rule(ADMIN, post={"votes": [VOTE]}),
     "api:submit_answers": Rule(ADMIN, post={"answers": [ANSWER]}),
     "check": Rule(VOTERS),
+    "board-scores": Rule(BOARD),
+    "scores": Rule(ADMIN),
+    "metric": Rule(ADMIN),
+    "score-files": Rule(ADMIN),
+    "remove-score-files": Rule(ADMIN, post={}),
     "planning": Rule(ADMIN),
     "review": Rule(ADMIN),
     "case": Rule(ADMIN, "case"),
@@ -180,6 +185,7 @@ def world(arena, pair, endpoint, bring, save, staff, researcher, work):
         "slug": arena.slug,
         "contestant_id": pair[0].pk,
         "tab": "trust",
+        "metric": "bleu",
         "name": f"history-{pair[0].pk}",
     }
     values |= {"invitation": f"token={invited.invitation}", "sign-in link": new_link(admin).partition("?")[2]}

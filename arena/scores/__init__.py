@@ -1,0 +1,1 @@
+"""Absolute scores: against references, from test results, and of language modelling."""

@@ -1,0 +1,156 @@
+import json
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.management.base import CommandError
+from django.db import transaction
+from rich.console import Console
+from rich.progress import Progress
+
+from arena.battles.jobs import LEASE, AlreadyRunning
+from arena.catalog.models import Arena, Endpoint
+from arena.management import SiteCommand
+from arena.scores import presenting
+from arena.scores.models import Scoring, Sheet
+from arena.scores.running import run
+from arena.scores.storing import add_files
+from arena.scores.tasks import store_validity
+from ratings import RatingsError
+from ratings.judging.wording import with_interval
+from ratings.results import Table, printable
+
+NOTHING = (
+    "There is nothing to score. Add prompts that have a `reference`, and answers, with `arena generate`; "
+    "or name a file of test results or log-probabilities; or pass --log-probabilities."
+)
+
+
+class Command(SiteCommand):
+    help = (
+        "Scores the recorded answers against their references, and puts the scores on the leaderboard. "
+        "It works out only what is missing, so run it again after an interruption or for new answers."
+    )
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        add = parser.add_argument
+        add("files", metavar="FILE", nargs="*", type=Path, help="test results, or token log-probabilities")
+        add("--arena", metavar="SLUG", default="main", help="default: main")
+        add("--model", metavar="NAME", default="", help="whose the files are, if they have no model column")
+        add(
+            "--log-probabilities", action="store_true", help="have the contestants' servers score the prompts"
+        )
+        add("--text", metavar="FILE", type=Path, action="append", default=[], help="have them score this too")
+        add(
+            "--embeddings",
+            nargs=2,
+            metavar=("ENDPOINT", "MODEL"),
+            help="for semantic similarity, from now on: a connected server's name or address, and its model",
+        )
+        add("--format", choices=["table", "json"], default="table")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            with transaction.atomic():
+                arena = self.prepare(options)
+        except RatingsError as error:
+            raise CommandError(error) from None
+        except ValidationError as error:
+            raise CommandError(" ".join(error.messages)) from None
+        asks = bool(options["log_probabilities"] or options["text"])
+        if asks and not arena.contestants.live().exists():
+            self.note("No contestant has a running model to ask for log-probabilities.")
+        sheet = self.score(arena, asks)
+        if sheet.figures:
+            report = as_json if options["format"] == "json" else as_text
+            self.stdout.write(report(sheet, store_validity(sheet)))
+        if sheet.problems:
+            raise CommandError("\n".join(["Some scores are missing.", *map(printable, sheet.problems)]))
+        if not sheet.figures:
+            raise CommandError(NOTHING)
+
+    def prepare(self, options: dict[str, Any]) -> Arena:
+        slug = options["arena"]
+        arena = Arena.named(slug) if options["files"] else Arena.objects.filter(slug=slug).first()
+        if not arena:
+            raise CommandError(f"There is no arena {slug}. Add a prompt set with `arena generate FILE`.")
+        if options["embeddings"]:
+            endpoint, model = options["embeddings"]
+            chosen = {"embedding_endpoint": endpoint_called(endpoint), "embedding_model": model}
+            Sheet.objects.update_or_create(arena=arena, defaults=chosen)
+        for note in add_files(arena, options["files"], options["model"], options["text"]):
+            self.note(printable(note))
+        return arena
+
+    def score(self, arena: Arena, asks_contestants: bool) -> Sheet:
+        request, _ = Scoring.objects.update_or_create(
+            arena=arena, defaults={"asks_contestants": True} if asks_contestants else {}
+        )
+        with Progress(console=Console(stderr=True), transient=True) as bars:
+            bar = bars.add_task("Scoring")
+            try:
+                return run(request, lambda done, total: bars.update(bar, completed=done, total=total))
+            except AlreadyRunning:
+                raise CommandError(
+                    f"Another run is scoring this arena. If it was killed, wait {LEASE.seconds} s."
+                ) from None
+
+
+def endpoint_called(name: str) -> Endpoint:
+    endpoints = list(Endpoint.objects.filter(protocol=Endpoint.Protocol.OPENAI))
+    if len(found := [each for each in endpoints if name.rstrip("/") in (each.name, each.url)]) == 1:
+        return found[0]
+    known = ", ".join(f"{each.name} ({each.url})" for each in endpoints) or "none"
+    raise CommandError(
+        f"{name} is not the name or address of one connected server. Add it with `arena connect`. "
+        f"Those that could make embeddings: {known}."
+    )
+
+
+def as_json(sheet: Sheet, validity: dict[str, Any]) -> str:
+    names = presenting.names_in(sheet.arena)
+    scores = {key: {name: x.get(pk) for pk, name in names.items()} for key, x in sheet.figures.items()}
+    saturation = {
+        key: {x: found[x] for x in ("sentence", "leaders")}
+        | {"state": found["badge"], "separating": presenting.separating(sheet, key)}
+        for key in presenting.ranked_metrics(sheet)
+        if (found := presenting.saturation_of(sheet, key, names))
+    }
+    cards = {key: each["card"] for key, each in validity.items()}
+    suspects = presenting.suspects(sheet, names)
+    whole = {"scores": scores, "saturation": saturation, "report_cards": cards, "too_predictable": suspects}
+    return json.dumps(whole, indent=2)
+
+
+def as_text(sheet: Sheet, validity: dict[str, Any]) -> str:
+    names, parts = presenting.names_in(sheet.arena), []
+    for table in presenting.tables(sheet, names):
+        # A row for each score of each contestant would be long, and a column for each score too wide.
+        for start in range(0, len(table["columns"]), 4):
+            columns = table["columns"][start : start + 4]
+            header = ["Model", *(each["metric"].heading for each in columns)]
+            rows = [[x["name"], *map(in_words, x["cells"][start : start + 4])] for x in table["rows"]]
+            rows += [[name, *["missing"] * len(columns)] for name in table["missing"]]
+            rows.append([f"({table['unit']}s)", *(f"{each['cases']:,}" for each in columns)])
+            parts.append(Table(f"{table['title']}, with 95% intervals", header, rows).text())
+    metrics, checks = presenting.ranked_metrics(sheet), []
+    for key, metric in metrics.items():
+        figures = validity[key]["card"]["figures"] if key in validity else {}
+        found = presenting.saturation_of(sheet, key, names)
+        kappa = with_interval(figures["kappa"], "z.2f") if figures else "no votes"
+        checks.append([metric.heading, kappa, f"{found['badge']}: {found['sentence']}" if found else ""])
+    parts.append(Table("Checks", ["Score", "Kappa with people", "The prompts"], checks, (0, 1, 2)).text())
+    notes = [*dict.fromkeys(filter(None, (presenting.left_out(sheet, key, names) for key in metrics)))]
+    notes += [
+        f"{x['model']} may have been trained on prompt {x['id']}: it needs {x['bits_per_byte']:.2f} bits "
+        f"per byte, where {x['expected']:.2f} were expected."
+        for x in presenting.suspects(sheet, names)
+    ]
+    return "\n\n".join(filter(None, [*parts, "\n".join(map(printable, notes))]))
+
+
+def in_words(cell: dict[str, Any] | None) -> str:
+    if cell is None:
+        return "missing"
+    return f"{cell['text']} ({cell['interval']})" if cell["interval"] else str(cell["text"])

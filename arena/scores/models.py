@@ -1,0 +1,119 @@
+import hashlib
+
+from django.db import models
+from django.utils import timezone
+
+from arena.battles.models import Answer
+from arena.catalog.models import Arena, Contestant, Endpoint
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+
+
+class Sheet(models.Model):
+    """An arena's settings for scoring, and the results as last summed up. Contestants appear by id."""
+
+    arena = models.OneToOneField(Arena, models.CASCADE, primary_key=True, related_name="score_sheet")
+    embedding_endpoint = models.ForeignKey(Endpoint, models.SET_NULL, null=True, blank=True, related_name="+")
+    embedding_model = models.CharField(max_length=200, blank=True)
+    # By metric and then by contestant. The leaderboard shows these, and nothing else.
+    figures = models.JSONField(default=dict)
+    summed = models.DateTimeField(null=True)
+    # Saturation, suspect prompts and coverage.
+    findings = models.JSONField(default=dict)
+    problems = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return f"Scores of {self.arena}"
+
+    @property
+    def embedder(self) -> str:
+        """Similarities by different models are never mixed."""
+        if not (self.embedding_endpoint_id and self.embedding_model):
+            return ""
+        return f"{self.embedding_endpoint_id}/{self.embedding_model}"
+
+
+class Scoring(models.Model):
+    """A standing request to score what is missing. Whoever holds the lease is working on it."""
+
+    arena = models.OneToOneField(Arena, models.CASCADE, primary_key=True, related_name="scoring")
+    asks_contestants = models.BooleanField(default=False)
+    lease_until = models.DateTimeField(default=timezone.now)
+    done = models.PositiveIntegerField(default=0)
+    total = models.PositiveIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"Scoring {self.arena}"
+
+
+class AnswerScore(models.Model):
+    answer = models.OneToOneField(Answer, models.CASCADE, primary_key=True, related_name="score")
+    # A digest of the references that it was held against.
+    against = models.CharField(max_length=32)
+    # By metric: an amount and a size, as in `ratings.scoring.comparison.Score`.
+    overlap = models.JSONField()
+    similarity = models.FloatField(null=True)
+    embedder = models.CharField(max_length=230, blank=True)
+
+    def __str__(self) -> str:
+        return f"Scores of {self.answer}"
+
+
+class TaskResult(models.Model):
+    """What a test harness found of one contestant's samples for one task."""
+
+    contestant = models.ForeignKey(Contestant, models.CASCADE, related_name="task_results", db_index=False)
+    task = models.CharField(max_length=200)
+    samples = models.PositiveIntegerField()
+    passed = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["contestant", "task"], name="one_result_a_task")]
+
+    def __str__(self) -> str:
+        return f"{self.contestant} on {self.task}"
+
+
+class Passage(models.Model):
+    """A piece of the text that contestants are to predict."""
+
+    arena = models.ForeignKey(Arena, models.CASCADE, related_name="passages", db_index=False)
+    digest = models.CharField(max_length=32)
+    text = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["arena", "digest"], name="passages_differ")]
+
+    def __str__(self) -> str:
+        return self.text[:80]
+
+
+class Likelihood(models.Model):
+    """A contestant's `Surprise` at a passage or at a prompt's question, either of which has this digest."""
+
+    contestant = models.ForeignKey(Contestant, models.CASCADE, related_name="likelihoods", db_index=False)
+    digest = models.CharField(max_length=32)
+    bits = models.FloatField()
+    tokens = models.PositiveIntegerField()
+    characters = models.PositiveIntegerField()
+    bytes = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["contestant", "digest"], name="one_likelihood_a_text")]
+
+    def __str__(self) -> str:
+        return f"{self.contestant} on {self.digest}"
+
+
+class Validity(models.Model):
+    """Each metric's report card against people's votes, as the worker last made them."""
+
+    arena = models.OneToOneField(Arena, models.CASCADE, primary_key=True, related_name="+")
+    inputs = models.JSONField(default=dict)
+    data = models.JSONField(default=dict)
+    requested = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"Validity of the scores of {self.arena}"

@@ -1,0 +1,69 @@
+"""Which recorded answers have a reference, and what they have scored."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import QuerySet
+
+from arena.battles.models import Answer
+from arena.catalog.models import Arena
+from arena.scores.models import Sheet, digest
+
+# By metric, prompt, contestant and turn: an amount and a size.
+TurnScores = dict[str, dict[int, dict[int, dict[int, tuple[float, float]]]]]
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the answers at one turn of one prompt are held against."""
+
+    references: tuple[str, ...]
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(json.dumps(self.references))
+
+
+def targets(arena: Arena) -> dict[tuple[int, int], Target]:
+    """By prompt and turn. A prompt with follow-ups has a reference for each turn; any other may have many."""
+    found = {}
+    for prompt, follow_ups, references in arena.prompts.filter(typed=False).values_list(
+        "pk", "follow_ups", "references"
+    ):
+        by_turn = [[each] for each in references[: len(follow_ups) + 1]] if follow_ups else [references]
+        for turn, own in enumerate(by_turn, 1):
+            if filled := tuple(str(each) for each in own if str(each).strip()):
+                found[prompt, turn] = Target(filled)
+    return found
+
+
+def recorded(arena: Arena) -> QuerySet[Answer]:
+    return Answer.objects.filter(prompt__arena=arena, prompt__typed=False, recorded=True)
+
+
+def unscored(arena: Arena, embedder: str = "") -> dict[Target, list[int]]:
+    """The ids of the answers that lack their overlap or, given an embedder, their similarity."""
+    wanted, found = targets(arena), defaultdict(list)
+    rows = recorded(arena).values_list("pk", "prompt", "turn", "score__against", "score__embedder")
+    for answer, prompt, turn, against, embedded_by in rows.order_by("pk"):
+        target = wanted.get((prompt, turn))
+        if target and (against != target.digest or embedder not in ("", embedded_by)):
+            found[target].append(answer)
+    return found
+
+
+def turn_scores(sheet: Sheet) -> TurnScores:
+    """Without those that a change of reference or of embedding model has outdated."""
+    wanted = targets(sheet.arena)
+    scores: TurnScores = defaultdict(lambda: defaultdict(lambda: defaultdict(dict)))
+    own = ("score__against", "score__overlap", "score__similarity", "score__embedder")
+    rows = recorded(sheet.arena).values_list("prompt", "contestant", "turn", *own).order_by("prompt", "pk")
+    for prompt, contestant, turn, against, values, similarity, embedder in rows.iterator():
+        if (target := wanted.get((prompt, turn))) and against == target.digest:
+            if similarity is not None and embedder == sheet.embedder:
+                values["semantic_similarity"] = (similarity, 1.0)
+            for metric, value in values.items():
+                scores[metric][prompt][contestant][turn] = value
+    return scores

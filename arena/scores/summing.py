@@ -1,0 +1,104 @@
+"""From stored results to the figures on the leaderboard, and what they say of the prompt set."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from django.utils import timezone
+
+from arena.catalog.models import Arena
+from arena.scores import references, texts
+from arena.scores.metrics import METRICS, TRIES
+from arena.scores.models import Likelihood, Sheet, TaskResult
+from ratings.figures import Figure
+from ratings.results import plain
+from ratings.scoring.comparison import Comparison, Score
+from ratings.scoring.correctness import pass_at_k
+from ratings.scoring.language import perplexity, too_predictable
+from ratings.scoring.saturation import saturation
+
+MOST_LISTED = 25
+SIZES = {"bits_per_byte": "bytes", "bits_per_character": "characters", "cross_entropy": "tokens"}
+
+# By metric, contestant, and prompt, task or text.
+Table = dict[str, dict[int, dict[Any, Score]]]
+
+
+def sum_up(arena: Arena) -> None:
+    started = timezone.now()
+    sheet, _ = Sheet.objects.get_or_create(arena=arena)
+    questions = {key: pk for key, (pk, _) in texts.questions(arena).items()}
+    passages = dict(arena.passages.values_list("digest", "pk"))
+    on_prompts = language_scores(arena, questions)
+    on_passages = language_scores(arena, passages)
+    scores = reference_scores(sheet) | test_scores(arena) | (on_passages or on_prompts)
+    figures, metrics = {}, {}
+    for key, own in scores.items():
+        comparison, metric = Comparison.of(own), METRICS[key]
+        figures[key] = comparison.figures(shares=metric.at_least)
+        found = saturation(comparison, shares=metric.at_least, more_is_better=metric.at_least)
+        metrics[key] = {
+            "cases": len(comparison.prompts),
+            "has": {contestant: len(each) for contestant, each in own.items()},
+            "saturation": found and replace(found, separating=found.separating[:MOST_LISTED]),
+            "separating": found and len(found.separating),
+        }
+    if "cross_entropy" in figures:
+        figures["perplexity"] = {pk: as_perplexity(each) for pk, each in figures["cross_entropy"].items()}
+    suspects = too_predictable(on_prompts.get("bits_per_byte", {}))
+    findings = {
+        "metrics": metrics,
+        "on_passages": bool(on_passages),
+        "prompts_were_read": bool(on_prompts),
+        "suspects": suspects[:MOST_LISTED],
+        "suspect_count": len(suspects),
+    }
+    # Of two that overlap, the one that read later stands.
+    later = Sheet.objects.filter(pk=arena.pk).exclude(summed__gt=started)
+    later.update(figures=plain(figures), findings=plain(findings), summed=started)
+
+
+def new_table() -> Table:
+    return defaultdict(lambda: defaultdict(dict))
+
+
+def together(key: str, turns: Iterable[tuple[float, float]]) -> Score:
+    """Several turns of one prompt. Among shares, each prompt weighs the same."""
+    total = Score(*map(sum, zip(*turns, strict=True)))
+    return Score(total.value) if METRICS[key].at_least else total
+
+
+def reference_scores(sheet: Sheet) -> Table:
+    table = new_table()
+    for key, by_prompt in references.turn_scores(sheet).items():
+        for prompt, by_contestant in by_prompt.items():
+            turns = len(set().union(*by_contestant.values()))
+            for contestant, own in by_contestant.items():
+                if len(own) == turns:
+                    table[key][contestant][prompt] = together(key, own.values())
+    return table
+
+
+def test_scores(arena: Arena) -> Table:
+    table = new_table()
+    results = TaskResult.objects.filter(contestant__arena=arena).order_by("pk")
+    for contestant, task, samples, passed in results.values_list("contestant", "task", "samples", "passed"):
+        for k in TRIES:
+            if (chance := pass_at_k(samples, passed, k)) is not None:
+                table[f"pass_at_{k}"][contestant][task] = Score(chance)
+    return table
+
+
+def language_scores(arena: Arena, ids: dict[str, int]) -> Table:
+    """On the texts whose digests are in `ids`."""
+    table = new_table()
+    for row in Likelihood.objects.filter(contestant__arena=arena).order_by("pk").iterator():
+        for key, size in SIZES.items() if row.digest in ids else ():
+            table[key][row.contestant_id][ids[row.digest]] = Score(row.bits, getattr(row, size))
+    return table
+
+
+def as_perplexity(bits: Figure) -> Figure:
+    low, high = (None if end is None else perplexity(end) for end in (bits.low, bits.high))
+    return Figure(perplexity(bits.value), bits.cases, low, high)

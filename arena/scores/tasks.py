@@ -1,0 +1,64 @@
+"""The worker's part. Each task imports its work, so that the site starts without the statistics."""
+
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Q
+from django.utils import timezone
+
+from arena import queues
+from arena.battles.jobs import AlreadyRunning
+from arena.leaderboards.freshness import revision_of
+from arena.scores.models import Scoring, Sheet, Validity
+
+# After this, a request is taken to have been lost in a crash.
+PATIENCE = timedelta(minutes=2)
+
+
+@queues.task(queues.slow)
+def score_arena(arena_id: int) -> None:
+    from arena.scores.running import run
+
+    if request := Scoring.objects.filter(pk=arena_id).first():
+        with suppress(AlreadyRunning):
+            run(request)
+
+
+@queues.sweep
+def resume_scoring() -> None:
+    for arena_id in Scoring.objects.filter(lease_until__lt=timezone.now()).values_list("pk", flat=True):
+        score_arena(arena_id)
+
+
+def inputs_of(sheet: Sheet) -> dict[str, Any]:
+    return {"revision": revision_of(sheet.pk), "summed": str(sheet.summed)}
+
+
+def latest_validity(sheet: Sheet) -> tuple[dict[str, Any], bool]:
+    """The report cards, and whether newer ones are on their way."""
+    if "exact_match" not in sheet.figures or not sheet.arena.votes.exists():
+        return {}, False
+    validity, _ = Validity.objects.get_or_create(arena=sheet.arena)
+    if validity.inputs == inputs_of(sheet):
+        return validity.data, False
+    idle = Q(requested=None) | Q(requested__lt=timezone.now() - PATIENCE)
+    if Validity.objects.filter(idle, pk=sheet.pk).update(requested=timezone.now()):
+        refresh_validity(sheet.pk)
+    return validity.data, True
+
+
+def store_validity(sheet: Sheet) -> dict[str, Any]:
+    from arena.scores.validating import validate
+
+    inputs, data = inputs_of(sheet), validate(sheet)
+    Validity.objects.update_or_create(
+        arena=sheet.arena, defaults={"inputs": inputs, "data": data, "requested": None}
+    )
+    return data
+
+
+@queues.task(queues.slow)
+def refresh_validity(arena_id: int) -> None:
+    if sheet := Sheet.objects.filter(pk=arena_id).first():
+        store_validity(sheet)

@@ -1,0 +1,24 @@
+"""The texts that contestants are to predict."""
+
+import re
+from collections.abc import Iterator
+
+from arena.catalog.models import Arena
+from arena.scores.models import digest
+
+# Some 500 tokens of English, which any model's context holds.
+PASSAGE_CHARACTERS = 2000
+PASSAGE = re.compile(
+    rf"\S.{{0,{PASSAGE_CHARACTERS - 1}}}(?=\s|\Z)|\S.{{0,{PASSAGE_CHARACTERS - 1}}}", re.DOTALL
+)
+
+
+def passages_in(text: str) -> Iterator[str]:
+    """Cut between words where there are any, and the same for every tokenizer."""
+    return (match[0].rstrip() for match in PASSAGE.finditer(text))
+
+
+def questions(arena: Arena) -> dict[str, tuple[int, str]]:
+    """By digest, each prompt's id and question."""
+    rows = arena.prompts.filter(typed=False).order_by("pk").values_list("pk", "messages")
+    return {digest(text): (pk, text) for pk, messages in rows if (text := messages[-1]["content"])}

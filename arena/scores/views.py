@@ -1,0 +1,191 @@
+"""The leaderboard's tab shows figures alone. The pages that show prompts and answers are for staff."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.contrib import messages
+from django.core.files.uploadedfile import UploadedFile
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+
+from arena.accounts.staff import staff_only
+from arena.catalog.models import Arena
+from arena.leaderboards import views as boards
+from arena.scores import presenting, references, tasks
+from arena.scores.forms import ScoreForm
+from arena.scores.metrics import METRICS, REFERENCES
+from arena.scores.models import Likelihood, Scoring, Sheet, TaskResult
+
+
+def sheet_of(slug: str) -> Sheet:
+    arena = get_object_or_404(Arena, slug=slug)
+    return Sheet.objects.filter(arena=arena).first() or Sheet(arena=arena)
+
+
+@require_safe
+@never_cache
+def board(request: HttpRequest, slug: str) -> HttpResponse:
+    sheet = sheet_of(slug)
+    arena = sheet.arena
+    if not arena.shows_board_to(request.user):
+        return render(request, "leaderboards/private.html", {"arena": arena}, status=403)
+    context: dict[str, Any] = {"version": boards.version_of(request, arena), "tabs": boards.TABS}
+    reading = boards.read(request, arena, None, detailed=False)
+    order = [str(reading.ids[each["model"]]) for each in reading.board["models"]] if reading else []
+    names = presenting.names_in(arena, unlisted=request.user.is_staff)
+    context |= {"tab": "scores", "tab_title": "Scores", "sheet": sheet}
+    context["tables"] = presenting.tables(sheet, names, order)
+    return render(request, "scores/board.html", context | boards.frame(arena, reading))
+
+
+@staff_only
+def overview(request: HttpRequest, slug: str) -> HttpResponse:
+    sheet = sheet_of(slug)
+    arena = sheet.arena
+    form = ScoreForm(request.POST if request.method == "POST" else None, instance=sheet)
+    if "stop" in request.POST:
+        Scoring.objects.filter(arena=arena).delete()
+        return redirect("scores", slug)
+    if form.is_valid():
+        Sheet.objects.update_or_create(
+            arena=arena, defaults={x: form.cleaned_data[x] for x in form.Meta.fields}
+        )
+        asks = {"asks_contestants": form.cleaned_data["asks_contestants"]}
+        tasks.score_arena(Scoring.objects.get_or_create(arena=arena, defaults=asks)[0].pk)
+        return redirect("scores", slug)
+    names, (validity, is_validating) = presenting.names_in(arena), tasks.latest_validity(sheet)
+    checks = [
+        {
+            "key": key,
+            "metric": metric,
+            "card": validity.get(key, {}).get("card"),
+            "saturation": presenting.saturation_of(sheet, key, names),
+        }
+        for key, metric in presenting.ranked_metrics(sheet).items()
+    ]
+    context = {
+        "arena": arena,
+        "sheet": sheet,
+        "form": form,
+        "run": Scoring.objects.filter(arena=arena).first(),
+        "is_validating": is_validating,
+        "with_references": len({prompt for prompt, _ in references.targets(arena)}),
+        "prompts": arena.prompts.filter(typed=False).count(),
+        "unscored": sum(map(len, references.unscored(arena).values())),
+        "tables": presenting.tables(sheet, names),
+        "checks": checks,
+        "has_cards": bool(validity),
+        "suspects": presenting.suspects(sheet, names),
+    }
+    return render(request, "scores/overview.html", context)
+
+
+@staff_only
+def metric(request: HttpRequest, slug: str, metric: str) -> HttpResponse:
+    sheet = sheet_of(slug)
+    if metric not in METRICS or not METRICS[metric].is_comparable:
+        raise Http404
+    if metric not in sheet.figures:
+        return redirect("scores", slug)
+    names, (validity, is_validating) = presenting.names_in(sheet.arena), tasks.latest_validity(sheet)
+    found = validity.get(metric, {})
+    context = {
+        "arena": sheet.arena,
+        "metric": METRICS[metric],
+        "scores_answers": METRICS[metric].table == REFERENCES,
+        "is_validating": is_validating,
+        "card": found.get("card"),
+        "disputed": disputed(sheet.arena, metric, found.get("disputed", []), names),
+        "disputed_count": found.get("disputed_count"),
+        "saturation": presenting.saturation_of(sheet, metric, names),
+        "separating": presenting.separating(sheet, metric),
+        "left_out": presenting.left_out(sheet, metric, names),
+    }
+    return render(request, "scores/metric.html", context)
+
+
+def disputed(arena: Arena, key: str, entries: list[dict[str, Any]], names: presenting.Names) -> list[Any]:
+    prompts = arena.prompts.in_bulk([entry["prompt"] for entry in entries])
+    targets = references.targets(arena) if entries else {}
+    answers = references.recorded(arena).filter(prompt__in=prompts)
+    texts = {row[:3]: row[3] for row in answers.values_list("prompt", "contestant", "turn", "text")}
+    shown = []
+    for entry in entries:
+        pk, sides = entry["prompt"], (entry["preferred"], entry["rival"])
+        turns = [
+            {
+                "question": prompts[pk].questions[turn - 1],
+                "references": targets[pk, turn].references,
+                "answers": [(names.get(str(side)), texts.get((pk, side, turn))) for side in sides],
+            }
+            for turn in entry["turns"]
+            if (pk, turn) in targets
+        ]
+        if turns:
+            words = {name: names.get(str(entry[name])) for name in ("preferred", "rival")}
+            words |= {name: METRICS[key].show(entry[name]) for name in ("score", "rival_score")}
+            shown.append(entry | words | {"prompt": prompts[pk], "turns": turns})
+    return shown
+
+
+@staff_only
+def files(request: HttpRequest, slug: str) -> HttpResponse:
+    arena, problem = get_object_or_404(Arena, slug=slug), ""
+    if request.method == "POST":
+        # Here, since the site starts sooner and stays smaller without the readers.
+        from arena.scores.storing import add_files
+        from arena.scores.summing import sum_up
+        from ratings import RatingsError
+
+        try:
+            with TemporaryDirectory() as folder:
+                results, text = (
+                    saved(request.FILES.getlist(x), Path(folder, x)) for x in ("results", "text")
+                )
+                if not results and not text:
+                    raise RatingsError("Choose at least one file.")
+                notes = add_files(arena, results, request.POST.get("model", ""), text)
+        except RatingsError as error:
+            problem = str(error)
+        else:
+            sum_up(arena)
+            messages.success(request, " ".join(notes))
+            return redirect("scores", slug)
+    context = {
+        "arena": arena,
+        "problem": problem,
+        "names": presenting.names_in(arena).values(),
+        "tasks": TaskResult.objects.filter(contestant__arena=arena).values("task").distinct().count(),
+        "passages": arena.passages.count(),
+    }
+    return render(request, "scores/files.html", context)
+
+
+def saved(uploads: "list[UploadedFile[bytes]]", folder: Path) -> list[Path]:
+    """Under their own names, which the reader uses in its messages."""
+    paths = [folder / str(number) / str(upload.name) for number, upload in enumerate(uploads)]
+    for path, upload in zip(paths, uploads, strict=True):
+        path.parent.mkdir(parents=True)
+        with path.open("wb") as copy:
+            copy.writelines(upload.chunks())
+    return paths
+
+
+@require_POST
+@staff_only
+def remove(request: HttpRequest, slug: str) -> HttpResponse:
+    from arena.scores.summing import sum_up
+
+    arena = get_object_or_404(Arena, slug=slug)
+    if "tasks" in request.POST:
+        TaskResult.objects.filter(contestant__arena=arena).delete()
+    if "passages" in request.POST:
+        Likelihood.objects.filter(
+            contestant__arena=arena, digest__in=arena.passages.values("digest")
+        ).delete()
+        arena.passages.all().delete()
+    sum_up(arena)
+    return redirect("score-files", slug)

@@ -1,0 +1,1 @@
+"""The arithmetic of absolute scores: how good a model is, not which of two is better."""

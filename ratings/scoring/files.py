@@ -1,0 +1,160 @@
+"""Test results and token log-probabilities from files. docs/scores.md lists the layouts."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ratings.errors import RatingsError
+from ratings.reading import read_table
+from ratings.reading.cells import numbers, tidy_name, truths
+from ratings.reading.conversations import content_text, nested
+from ratings.reading.headers import spelling
+from ratings.reading.source import ROW, Origin
+from ratings.results import counted
+from ratings.scoring.language import START_MARK, Surprise
+
+# Our name for a column, and the headers that may stand for it, best first.
+FIELDS = {
+    "model": ("model", "model_id", "model_name"),
+    "id": ("task_id", "text_id", "task", "id"),
+    "passed": ("passed",),
+    "text": ("text",),
+    "tokens": ("tokens",),
+    "logprobs": ("token_logprobs", "logprobs", "log_probabilities"),
+    "token": ("token",),
+    "logprob": ("logprob", "token_logprob", "log_probability"),
+}
+LAYOUTS = ({"id", "passed"}, {"tokens", "logprobs"}, {"token", "logprob"})
+# A vocabulary's own spelling of spaces and bytes, or a piece of a character. Their length is not the text's.
+NOT_PLAIN = re.compile(r"[ĠĊ▁\ufffd]|^(<0x\w\w>$|bytes:|token_id:)")
+# Rounding can leave the logarithm of a certainty a little above 0.
+HIGHEST = 1e-3
+POSITIVE = "is above 0, so it is no log-probability. Give natural logarithms, not probabilities or losses."
+
+
+@dataclass
+class Results:
+    # By model and task: whether each sample passed.
+    samples: dict[tuple[str, str], list[bool]] = field(default_factory=lambda: defaultdict(list))
+    # By model and text.
+    surprises: dict[tuple[str, str], Surprise] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def read_results(paths: Sequence[Path], model: str = "") -> Results:
+    """`model` is for the files that have no column of that name."""
+    results = Results()
+    for path in paths:
+        table, origin = _load(path, model)
+        if "passed" in table.columns:
+            _add_samples(results, table, origin)
+        else:
+            _add_texts(results, _by_text(table, origin), origin)
+    return results
+
+
+def _load(path: Path, model: str) -> tuple[pl.DataFrame, Origin]:
+    source = read_table(path, row_column=ROW)
+    columns, headers = [column for column in source.columns if column != ROW], {}
+    for name, candidates in FIELDS.items():
+        found = ([each for each in columns if spelling(each) == spelling(header)] for header in candidates)
+        if same := next(filter(None, found), None):
+            if len(same) > 1:
+                raise RatingsError(f"{path.name} has several columns that read as {same[0]!r}. Remove one.")
+            headers[name] = same[0]
+    if not (layout := next((needs for needs in LAYOUTS if needs <= headers.keys()), None)):
+        raise RatingsError(
+            f"{path.name} has the columns {', '.join(repr(column[:40]) for column in columns[:20])}. Test "
+            "results need 'task_id' and 'passed'. Log-probabilities need 'tokens' and 'token_logprobs', or a "
+            "row for each token with 'token' and 'logprob'."
+        )
+    if "model" not in headers and not tidy_name(model):
+        raise RatingsError(f"{path.name} does not say whose results these are. Name the model.")
+    headers = {name: headers[name] for name in (*layout, "model", "id", "text") if name in headers}
+    table = pl.DataFrame([source[ROW], *(source[header].alias(name) for name, header in headers.items())])
+    origin = Origin(path.name, headers)
+    names = table["model"] if "model" in headers else pl.repeat(model, table.height, eager=True)
+    table = table.with_columns(model=_tidied(names))
+    origin.refuse(table, "model", table["model"] == "", "names no model. Fill it in, or remove the row.")
+    if "id" in headers:
+        # pandas and spreadsheets write 7 as 7.0.
+        table = table.with_columns(id=_tidied(table["id"]).str.replace(r"^(\d+)\.0$", "$1"))
+        origin.refuse(table, "id", table["id"] == "", "is no id. Fill it in, or remove the row.")
+    return table, origin
+
+
+def _tidied(column: pl.Series) -> pl.Series:
+    return pl.Series([tidy_name(content_text(cell)) for cell in column.to_list()], dtype=pl.String)
+
+
+def _add_samples(results: Results, table: pl.DataFrame, origin: Origin) -> None:
+    passed = truths(table, "passed", origin)
+    for model, task, outcome in zip(table["model"], table["id"], passed, strict=True):
+        if outcome is not None:
+            results.samples[model, task].append(outcome)
+    if unknown := passed.null_count():
+        results.notes.append(f"{origin.name}: left out {counted(unknown, 'sample')} with no result.")
+
+
+def _by_text(table: pl.DataFrame, origin: Origin) -> pl.DataFrame:
+    if "tokens" in table.columns:
+        return table
+    logprobs = numbers(table, "logprob", origin).cast(pl.Float64)
+    origin.refuse(table, "logprob", logprobs > HIGHEST, POSITIVE)
+    problem = "is no token. Put a token of spaces in quotes, or save the file as JSON Lines."
+    origin.refuse(table, "token", table["token"].is_null(), problem)
+    texts = table.with_columns(logprobs).group_by(
+        [name for name in ("model", "id", "text") if name in table.columns], maintain_order=True
+    )
+    return texts.agg(pl.col(ROW).first(), tokens=pl.col("token").cast(pl.String), logprobs="logprob")
+
+
+def _add_texts(results: Results, table: pl.DataFrame, origin: Origin) -> None:
+    incomplete = 0
+    for cells in table.iter_rows(named=True):
+        tokens, logprobs = _lists(cells, origin)
+        text = content_text(cells.get("text")) or _spelled_out(tokens, logprobs, cells[ROW], origin)
+        surprise = Surprise.of(text, tokens[0], logprobs) if tokens else None
+        if surprise is None:
+            incomplete += 1
+        else:
+            results.surprises[cells["model"], text] = surprise
+    if incomplete:
+        results.notes.append(
+            f"{origin.name}: left out {counted(incomplete, 'text')} with a missing log-probability."
+        )
+
+
+def _lists(cells: Mapping[str, Any], origin: Origin) -> tuple[list[str], list[float | None]]:
+    tokens, logprobs = nested(cells["tokens"]), nested(cells["logprobs"])
+    if isinstance(logprobs, str):
+        # As pandas prints a list.
+        logprobs = nested(re.sub(r"\b(None|nan)\b", "null", logprobs))
+    if not isinstance(tokens, list) or not all(isinstance(token, str) for token in tokens):
+        problem = 'is no list of tokens. Write it like ["The", " cat"].'
+        raise origin.fault(cells[ROW], "tokens", cells["tokens"], problem)
+    if logprobs is None:
+        logprobs = [None] * len(tokens)
+    if not isinstance(logprobs, list) or not all(x is None or type(x) in (int, float) for x in logprobs):
+        problem = "is no list of numbers. Write it like [null, -2.5]."
+    elif len(logprobs) != len(tokens):
+        problem = f"has {len(logprobs):,} entries for {len(tokens):,} tokens. Write null for a missing one."
+    elif any(each and each > HIGHEST for each in logprobs):
+        problem = f"has a number that {POSITIVE}"
+    else:
+        # NaN is unequal to itself.
+        return [*map(content_text, tokens)], [each if each == each else None for each in logprobs]
+    raise origin.fault(cells[ROW], "logprobs", cells["logprobs"], problem)
+
+
+def _spelled_out(tokens: list[str], logprobs: list[float | None], row: int, origin: Origin) -> str:
+    if odd := next(filter(NOT_PLAIN.search, tokens), None):
+        problem = "is not plain text, so the text's length is unknown. Add a column 'text'."
+        raise origin.fault(row, "tokens" if "tokens" in origin.headers else "token", odd, problem)
+    has_mark = bool(tokens) and logprobs[0] is None and START_MARK.fullmatch(tokens[0])
+    return "".join(tokens[1:] if has_mark else tokens)
