@@ -15,9 +15,14 @@ class ScoreForm(forms.ModelForm[Sheet]):
 
     class Meta:
         model = Sheet
-        fields = ["embedding_endpoint", "embedding_model"]
-        labels = {"embedding_endpoint": "Server for semantic similarity", "embedding_model": "Its model"}
+        fields = ["embeds_locally", "embedding_endpoint", "embedding_model"]
+        labels = {
+            "embeds_locally": "Measure semantic similarity on this machine",
+            "embedding_endpoint": "Or on a server",
+            "embedding_model": "Its model",
+        }
         help_texts = {
+            "embeds_locally": "With a small English model, which is downloaded from Hugging Face (91 MB).",
             "embedding_endpoint": "It is sent the references and the answers.",
             "embedding_model": "An embedding model, such as text-embedding-3-small or nomic-embed-text.",
         }
@@ -29,5 +34,9 @@ class ScoreForm(forms.ModelForm[Sheet]):
         choice.empty_label = "None"
 
     def clean(self) -> None:
-        if self.cleaned_data.get("embedding_endpoint") and not self.cleaned_data.get("embedding_model"):
+        if not self.cleaned_data.get("embedding_endpoint"):
+            return
+        if self.cleaned_data["embeds_locally"]:
+            self.add_error("embedding_endpoint", "Choose this machine or a server, not both.")
+        elif not self.cleaned_data.get("embedding_model"):
             self.add_error("embedding_model", "Say which of the server's models makes the embeddings.")

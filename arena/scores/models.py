@@ -15,6 +15,7 @@ class Sheet(models.Model):
     """An arena's settings for scoring, and the results as last summed up. Contestants appear by id."""
 
     arena = models.OneToOneField(Arena, models.CASCADE, primary_key=True, related_name="score_sheet")
+    embeds_locally = models.BooleanField(default=False)
     embedding_endpoint = models.ForeignKey(Endpoint, models.SET_NULL, null=True, blank=True, related_name="+")
     embedding_model = models.CharField(max_length=200, blank=True)
     # By metric and then by contestant. The leaderboard shows these, and nothing else.
@@ -30,6 +31,8 @@ class Sheet(models.Model):
     @property
     def embedder(self) -> str:
         """Similarities by different models are never mixed."""
+        if self.embeds_locally:
+            return "local"
         if not (self.embedding_endpoint_id and self.embedding_model):
             return ""
         return f"{self.embedding_endpoint_id}/{self.embedding_model}"

@@ -1,12 +1,15 @@
 """The three kinds of work in a run, each as steps that store their own results."""
 
+import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import mul
 from typing import NamedTuple
 
+from django.conf import settings
 from django.db import transaction
 
 from arena.battles.jobs import CALLS_AT_ONCE
@@ -16,6 +19,7 @@ from arena.database import in_database
 from arena.providers.embeddings import embed
 from arena.providers.failures import Failure
 from arena.providers.likelihoods import TextScorer
+from arena.providers.local.embedder import embed_here
 from arena.scores import references, texts
 from arena.scores.models import AnswerScore, Likelihood, Sheet
 from arena.scores.references import Target
@@ -36,6 +40,14 @@ class Work(NamedTuple):
     lanes: int = 1
 
 
+@contextmanager
+def needing_the_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError:
+        raise Failure("rejected", "endpoint", NO_EXTRA) from None
+
+
 def texts_of(answers: list[int]) -> dict[int, str]:
     return dict(Answer.objects.filter(pk__in=answers).values_list("pk", "text"))
 
@@ -47,10 +59,8 @@ def overlaps(arena: Arena) -> Work:
 
 
 def store_overlaps(targets: dict[int, Target]) -> None:
-    try:
+    with needing_the_extra():
         from ratings.scoring.overlap import overlap
-    except ModuleNotFoundError:
-        raise Failure("rejected", "endpoint", NO_EXTRA) from None
     scores = [
         AnswerScore(answer_id=pk, against=targets[pk].digest, overlap=overlap(text, targets[pk].references))
         for pk, text in texts_of(list(targets)).items()
@@ -61,20 +71,26 @@ def store_overlaps(targets: dict[int, Target]) -> None:
 
 
 def similarities(sheet: Sheet) -> Work:
-    if not (endpoint := sheet.embedding_endpoint) or not sheet.embedder:
-        return Work("", [])
-    unscored = references.unscored(sheet.arena, sheet.embedder)
+    unscored = references.unscored(sheet.arena, sheet.embedder) if sheet.embedder else {}
+    endpoint = None if sheet.embeds_locally else sheet.embedding_endpoint
     steps: list[Step] = [partial(compare_meanings, sheet, endpoint, *each) for each in unscored.items()]
-    return Work(sheet.embedding_model, steps, min(endpoint.max_concurrent, CALLS_AT_ONCE))
+    return Work("Semantic similarity", steps, min(endpoint.max_concurrent, CALLS_AT_ONCE) if endpoint else 1)
 
 
-async def compare_meanings(sheet: Sheet, endpoint: Endpoint, target: Target, ids: list[int]) -> None:
+async def vectors_of(texts: list[str], endpoint: Endpoint | None, model: str) -> list[list[float]]:
+    if endpoint:
+        return await embed(endpoint.server(), model, texts)
+    with needing_the_extra():
+        return await asyncio.to_thread(embed_here, settings.MODELS_DIR, texts)
+
+
+async def compare_meanings(sheet: Sheet, endpoint: Endpoint | None, target: Target, ids: list[int]) -> None:
     answers = await in_database(texts_of, ids)
     distinct = [text for text in dict.fromkeys([*target.references, *answers.values()]) if text.strip()]
     try:
-        found = await embed(endpoint.server(), sheet.embedding_model, distinct)
+        found = await vectors_of(distinct, endpoint, sheet.embedding_model)
     except Failure as failure:
-        if failure.status != "rejected" or len(ids) == 1:
+        if failure.blame != "nobody" or len(ids) == 1:
             raise
         # One answer that is too long must not cost the others their scores.
         try:

@@ -22,7 +22,7 @@ MOST_CHARACTERS = 100_000
 # ROUGE-L fills a table of answer words by reference words.
 MOST_CELLS = 4_000_000
 # TER searches for phrases to move, which takes many seconds for one reference of a few paragraphs.
-MOST_TER_WORDS = 60
+MOST_TER_WORDS = 50
 
 
 class Words:
@@ -51,10 +51,10 @@ def overlap(answer: str, references: Sequence[str]) -> dict[str, Score]:
         "chrf": Score(chrf.sentence_score(answer, references).score / 100),
     }
     words, longest = len(WORD.findall(answer)), max(len(WORD.findall(each)) for each in references)
-    if longest <= MOST_TER_WORDS and words * longest <= MOST_CELLS:
+    if max(len(spaced(each).split()) for each in references) <= MOST_TER_WORDS:
         edits = ter.sentence_score(spaced(answer), [*map(spaced, references)])
         scores["ter"] = Score(edits.num_edits, edits.ref_length)
-    if 0 < longest and words * longest <= MOST_CELLS:
+    if longest > 0 and words * longest <= MOST_CELLS:
         best = ROUGE.score_multi(references, answer)
         scores |= {name: Score(best[theirs].fmeasure) for name, theirs in ROUGE_NAMES.items()}
         if longest < 2:

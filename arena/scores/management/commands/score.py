@@ -42,11 +42,17 @@ class Command(SiteCommand):
             "--log-probabilities", action="store_true", help="have the contestants' servers score the prompts"
         )
         add("--text", metavar="FILE", type=Path, action="append", default=[], help="have them score this too")
-        add(
+        embeddings = parser.add_mutually_exclusive_group()
+        embeddings.add_argument(
+            "--local-embeddings",
+            action="store_true",
+            help="add semantic similarity from now on, by a small English model (a download of 91 MB)",
+        )
+        embeddings.add_argument(
             "--embeddings",
             nargs=2,
             metavar=("ENDPOINT", "MODEL"),
-            help="for semantic similarity, from now on: a connected server's name or address, and its model",
+            help="or by a connected server, given by its name or address, and one of its models",
         )
         add("--format", choices=["table", "json"], default="table")
 
@@ -78,7 +84,11 @@ class Command(SiteCommand):
         if options["embeddings"]:
             endpoint, model = options["embeddings"]
             chosen = {"embedding_endpoint": endpoint_called(endpoint), "embedding_model": model}
-            Sheet.objects.update_or_create(arena=arena, defaults=chosen)
+            Sheet.objects.update_or_create(arena=arena, defaults=chosen | {"embeds_locally": False})
+        elif options["local_embeddings"]:
+            Sheet.objects.update_or_create(
+                arena=arena, defaults={"embeds_locally": True, "embedding_endpoint": None}
+            )
         for note in add_files(arena, options["files"], options["model"], options["text"]):
             self.note(printable(note))
         return arena
