@@ -69,6 +69,8 @@ def match_prompts(arena: Arena, rows: list[PromptRow]) -> tuple[dict[str, Prompt
             raise ValidationError(
                 f"This arena already has another prompt with the id {row.key}. Give it a new id."
             )
+        if stored and row.references and stored.references != row.references:
+            arena.prompts.filter(pk=stored.pk).update(references=row.references)
         by_key[row.key] = stored or prompt_of(arena, row)
         if not stored:
             new.append(by_key[row.key])

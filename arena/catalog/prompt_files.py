@@ -37,6 +37,7 @@ FIELDS = {
     "milliseconds": ("latency_ms", "duration_ms"),
 }
 LLMFAO_RESULTS = {"key": "prompt", "model": "name", "answer": "result", "milliseconds": "duration"}
+NUMBERED_REFERENCE = re.compile(rf"(ref|{'|'.join(map(spelling, FIELDS['reference']))})\d+")
 # Columns that describe a prompt, and so are not taken for a model's answers.
 REMARKS = {
     *("note", "notes", "comment", "comments", "source", "tag", "tags", "topic", "subcategory", "cluster"),
@@ -142,8 +143,11 @@ def _entries(path: Path) -> Iterator[Entry]:
             table = table.with_columns(values)
     if "milliseconds" in headers:
         table = table.with_columns(seconds=pl.col("milliseconds") / 1000)
-    models = [] if "model" in headers else _model_columns(source.drop(ROW, *headers.values()))
+    others = source.drop(ROW, *headers.values())
+    more = [column for column in others if NUMBERED_REFERENCE.fullmatch(spelling(column.name))]
+    models = [] if "model" in headers else _model_columns(others.drop(column.name for column in more))
     for at, cells in enumerate(table.iter_rows(named=True)):
+        cells["more_references"] = [content_text(column[at]).strip() for column in more]
         yield _entry(cells, {column.name: column[at] for column in models}, origin)
 
 
@@ -226,7 +230,11 @@ def _entry(cells: dict[str, Any], by_model: dict[str, Any], origin: Origin) -> E
     asked, follow_ups, replies = _conversation(cells, origin)
     prompt = None
     if asked:
-        references = _texts(cells.get("reference")) or ([] if "model" in cells else replies)
+        references = _texts(cells.get("reference"))
+        if any(cells["more_references"]):
+            # An empty one keeps its place, since with follow-ups there is a reference for each turn.
+            references = (references or [""] * ("reference" in cells)) + cells["more_references"]
+        references = references or ([] if "model" in cells else replies)
         context, category = (content_text(cells.get(name)).strip() for name in ("context", "category"))
         prompt = PromptRow(key, asked, follow_ups, context, tidy_name(category), references)
         key = key or _content_key(prompt)
