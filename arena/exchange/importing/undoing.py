@@ -52,7 +52,7 @@ def delete_hidden(imports: QuerySet[Import]) -> None:
                 Transcript.objects.filter(vote__in=batch).delete()
                 delete_unloaded(batch)
         delete_idle_voters(record.arena)
-        unused = record.contestants.filter(endpoint=None, answers=None)
+        unused = record.contestants.filter(endpoint=None, answers=None, task_results=None, likelihoods=None)
         unused = unused.exclude(imports__in=record.arena.imports.exclude(pk=record.pk))
         if candidates := set(unused.values_list("pk", flat=True)):
             for side in ("model_a", "model_b"):
