@@ -106,6 +106,8 @@ def bare_insert(source: Path, target: Path) -> float:
             counts = old.execute(
                 f"SELECT {', '.join(f'count({name})' for name in names)} FROM {table}"
             ).fetchone()
+            if not any(counts):
+                continue
             names = [name for name, count in zip(names, counts, strict=True) if count]
             rows = old.execute(f"SELECT {', '.join(names)} FROM {table}").fetchall()
             jobs.append(
@@ -114,8 +116,7 @@ def bare_insert(source: Path, target: Path) -> float:
         start = time.perf_counter()
         with new:
             for statement, rows in jobs:
-                if rows:
-                    new.executemany(statement, rows)
+                new.executemany(statement, rows)
         return time.perf_counter() - start
 
 
