@@ -15,16 +15,18 @@ from ratings.solver import solve
 from ratings.votes import Votes
 
 GOALS = ("order", "best", "uniform")
-UNIFORM_SHARE = 0.05  # so that every pair keeps a chance, and a mistaken rating is found out
+# One draw in as many as there are models is uniform, and at least this share. So every pair keeps a chance, a
+# mistaken rating is found out, and a dead heat cannot swallow a small arena.
+LEAST_UNIFORM = 0.04
 MOST_LIKELY = 0.5  # so that no voter can count on a pair
 LOOK_AHEAD = 0.1  # the plan is for this many more votes, as a share of those so far
 # A gap matters to the order if coming votes, which resolve this share of its variance, can turn it.
-TURNING = 0.25
+TURNING = 0.15
 HEAD_START = 5  # votes a model. One that is absent from so many of the first entered late.
 # It is a newcomer until it has this many votes, or this share of the median model's.
 NEWCOMER_VOTES, NEWCOMER_SHARE = 250, 0.7
 # What a rating's precision weighs beside the order, so that a model with no close rival is placed too.
-PRECISION_WEIGHT, NEWCOMER_WEIGHT = 0.02, 20.0
+PRECISION_WEIGHT, NEWCOMER_WEIGHT = 0.01, 20.0
 STEPS = 16
 MOST_MODELS = 2000
 
@@ -50,8 +52,8 @@ def pair_probabilities(
     if len(names) < 2:
         raise RatingsError("A pair takes two models. Name them in `models`.")
     codes = {name: code for code, name in enumerate(dict.fromkeys([*known, *names]))}
-    if len(codes) > MOST_MODELS:
-        raise RatingsError(f"Pairs can be chosen among {MOST_MODELS:,} models at most, not {len(codes):,}.")
+    if len(names) > MOST_MODELS:
+        raise RatingsError(f"Pairs can be chosen among {MOST_MODELS:,} models at most, not {len(names):,}.")
     nobody = np.zeros(0, int)
     met = votes.pairs if votes else Pairs(0, nobody, nobody, np.zeros((0, 4)))
     playing = np.array([codes[name] for name in names])
@@ -80,9 +82,11 @@ def _plan(met: Pairs, playing: Integers, late: NDArray[np.bool], goal: str) -> F
         return uniform
     solution = solve(Design.plain(met), None)
     strength = solution.strength[playing]
-    covariance = solution.dispersion * solution.information.solve(np.eye(met.models))[playing][:, playing]
+    columns = (np.arange(met.models)[:, None] == playing).astype(float)
+    covariance = solution.dispersion * solution.information.solve(columns)[playing]
     votes = met.by_model(met.votes)[playing]
-    newness = late * np.maximum(1 - votes / min(NEWCOMER_VOTES, 1 + NEWCOMER_SHARE * np.median(votes)), 0)
+    quota = min(NEWCOMER_VOTES, 1 + NEWCOMER_SHARE * float(np.median(votes)))
+    newness = np.where(late, np.maximum(1 - votes / quota, 0), 0)
     known, doubt = np.linalg.inv(covariance), _laplacian(_doubt(strength, covariance, newness, goal))
     chance = logistic(strength[a] - strength[b])
     worth = chance * (1 - chance) / solution.dispersion  # the information in one vote
@@ -96,7 +100,9 @@ def _plan(met: Pairs, playing: Integers, late: NDArray[np.bool], goal: str) -> F
         top = shares.argmax()
         shares[top] = min(shares[top], np.delete(shares, top).sum() * MOST_LIKELY / (1 - MOST_LIKELY))
         shares /= shares.sum()
-    return (1 - UNIFORM_SHARE) * shares + UNIFORM_SHARE * uniform
+    blind = max(1 / len(playing), LEAST_UNIFORM)
+    mixed: Floats = (1 - blind) * shares + blind * uniform
+    return mixed
 
 
 def _doubt(strength: Floats, covariance: Floats, newness: Floats, goal: str) -> Floats:

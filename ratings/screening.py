@@ -240,7 +240,7 @@ def _against_the_crowd(ballots: Ballots, crowd: Opinion, taste: float) -> Flags:
     for voter in np.flatnonzero((apart & (votes >= 2 * FEWEST_VOTES))[:-1]):
         against = agreement[voter] < -2 * np.sqrt(luck[voter])
         yield (
-            voter,
+            int(voter),
             f"{'Votes against the crowd' if against else 'Votes as if at random'}: picked the higher-rated "
             f"model in {agreed[voter] / votes[voter]:.0%} of {votes[voter]:,.0f} votes with a winner, "
             f"where others would in {expected[voter] / votes[voter]:.0%}.",

@@ -9,6 +9,7 @@ from arena.battles.queue import first_answers
 from arena.catalog.models import Arena
 from arena.leaderboards.freshness import revision_of
 
+MOST_ENTRANTS = 1000  # beyond that, pairs are uniform
 REST = 10  # times as long as a plan took to make
 
 
@@ -24,7 +25,7 @@ def due(arena: Arena) -> dict[bool, list[int]]:
     """The entrants whose plan is missing or stale."""
     if arena.closed or arena.pairing_goal == Arena.Goal.UNIFORM or not (revision := revision_of(arena.pk)):
         return {}
-    wanted = {recorded: ids for recorded, ids in entrants(arena).items() if len(ids) > 2}
+    wanted = {recorded: ids for recorded, ids in entrants(arena).items() if 2 < len(ids) <= MOST_ENTRANTS}
     for plan in arena.pair_plans.defer("packed"):
         is_fresh = plan.revision == revision or plan.kept_until > timezone.now()
         if is_fresh and plan.goal == arena.pairing_goal and plan.contestants == wanted.get(plan.recorded):

@@ -30,7 +30,9 @@ def battles(arena: Arena) -> pl.DataFrame:
     frame = frame_of(arena.battles.exclude(status=Battle.Status.FAILED), BATTLES)
     scores = {Vote.Winner.MODEL_A.value: 1, Vote.Winner.MODEL_B.value: 0}
     winner = pl.col("vote__winner")
-    score = pl.when(winner.is_not_null()).then(winner.replace_strict(scores, default=0.5, return_dtype=float))
+    score = pl.when(winner.is_not_null()).then(
+        winner.replace_strict(scores, default=0.5, return_dtype=pl.Float64)
+    )
     return frame.select("voter", "model_a", "model_b", score=score)
 
 

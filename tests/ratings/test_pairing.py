@@ -39,7 +39,7 @@ def test_every_pair_keeps_a_chance_and_none_is_likelier_than_not(rows, models, g
     plan = ratings.pair_probabilities(votes, models, goal)
     assert list(plan) == list(combinations(models, 2))
     assert sum(plan.values()) == pytest.approx(1)
-    assert all(0.0499 / len(plan) < chance <= 0.5 for chance in plan.values())
+    assert all(0.0399 / len(plan) < chance <= 0.5 for chance in plan.values())
 
 
 def test_the_goal_decides_which_close_races_get_the_votes():
@@ -50,8 +50,8 @@ def test_the_goal_decides_which_close_races_get_the_votes():
     )
     order, best = (ratings.pair_probabilities(votes, LADDER, goal) for goal in ("order", "best"))
     assert min(order["top", "rival"], order["low", "twin"]) > 0.3
-    assert best["top", "rival"] > 0.45
-    assert best["low", "twin"] < 0.01
+    assert best["top", "rival"] > 0.4
+    assert best["low", "twin"] < 0.02
 
 
 @pytest.mark.parametrize("goal", ["order", "best"])
@@ -69,6 +69,11 @@ def test_a_newcomer_without_a_close_rival_is_still_placed():
 def test_groups_that_never_met_get_joined():
     groups = [ratings.simulate({f"{x}{n}": 1000 + 60 * n for n in range(6)}, 2000).votes for x in "ab"]
     assert sum(p for (a, b), p in ratings.pair_probabilities(groups).items() if a[0] != b[0]) > 0.8
+
+
+def test_a_few_models_can_be_paired_within_a_league_of_thousands():
+    votes = ratings.simulate(2500, 20_000).votes
+    assert sum(ratings.pair_probabilities(votes, votes.models[:4]).values()) == pytest.approx(1)
 
 
 def test_votes_in_any_order_give_one_plan_if_they_have_times():

@@ -66,7 +66,7 @@ def test_a_contestant_that_the_plan_does_not_know_gets_half_of_the_battles_at_on
     assert newcomers_share() == pytest.approx(0.5)
     replan_stale_pairs()
     work()
-    assert newcomers_share() > 0.8
+    assert newcomers_share() > 0.7
 
 
 @pytest.mark.parametrize("resting", TRUTH)
