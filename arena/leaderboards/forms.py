@@ -4,7 +4,7 @@ from django import forms
 from django.db import transaction
 
 from arena.catalog.models import Arena
-from arena.leaderboards.measures import MEASURES
+from arena.leaderboards.scores import measures_of
 
 
 class LimitsForm(forms.Form):
@@ -12,14 +12,15 @@ class LimitsForm(forms.Form):
 
     def __init__(self, arena: Arena, data: Any = None) -> None:
         super().__init__(data)
-        self.arena = arena
+        self.arena, self.measures = arena, measures_of(arena)
         limits = dict(arena.limits.values_list("measure", "bound"))
-        for key, measure in MEASURES.items():
+        for key, measure in self.measures.items():
+            unit = f" ({measure.unit})" if measure.unit else ""
             self.fields[key] = forms.FloatField(
-                label=f"{measure.heading} ({measure.unit})",
+                label=f"{measure.heading}{', at least' * measure.at_least}{unit}",
                 required=False,
                 min_value=0,
-                max_value=100 if measure.unit == "%" else None,
+                max_value=measure.most,
                 initial=f"{limits[key] * measure.scale:.12g}" if key in limits else None,
             )
 
@@ -30,5 +31,5 @@ class LimitsForm(forms.Form):
                 self.arena.limits.filter(measure=key).delete()
             else:
                 self.arena.limits.update_or_create(
-                    measure=key, defaults={"bound": bound / MEASURES[key].scale}
+                    measure=key, defaults={"bound": bound / self.measures[key].scale}
                 )

@@ -19,8 +19,13 @@ class Measure:
     title: str
     heading: str
     table: str
-    unit: Literal["ms", "$", "%"]
+    unit: Literal["ms", "$", "%", ""]
     at_least: bool = False  # whether more is better
+
+    @property
+    def most(self) -> float | None:
+        """The highest limit that an admin may type."""
+        return 100 if self.unit == "%" else None
 
     @property
     def scale(self) -> float:

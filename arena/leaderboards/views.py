@@ -16,6 +16,7 @@ from arena.leaderboards.forms import LimitsForm
 from arena.leaderboards.models import Snapshot
 from arena.leaderboards.pages import checks, contestant, decision, guardrails, matrix, plots, ranking
 from arena.leaderboards.pages.reading import Reading
+from arena.leaderboards.scores import scores
 
 
 class Tab(NamedTuple):
@@ -87,9 +88,10 @@ def keep(snapshot: Snapshot) -> None:
 
 
 def frame(arena: Arena, reading: Reading | None) -> dict[str, Any]:
+    context = {"arena": arena, "has_scores": scores.last_changed(arena) is not None}
     if reading is None:
-        return {"arena": arena, "is_fitting": arena.votes.counted().exists()}
-    return {"arena": arena, "reading": reading, "snapshot": reading.snapshot, "board": reading.board}
+        return context | {"is_fitting": arena.votes.counted().exists()}
+    return context | {"reading": reading, "snapshot": reading.snapshot, "board": reading.board}
 
 
 def open_arena(request: HttpRequest, slug: str) -> Arena:
@@ -114,7 +116,8 @@ def version(request: HttpRequest, slug: str) -> HttpResponse:
 
 def version_of(request: HttpRequest, arena: Arena) -> str:
     ids = snapshots.shown_to(arena, request.user).values_list("pk", flat=True)
-    return f"{ids.first()} {ids.filter(complete=True).first()} {ids.filter(complete=True).count()}"
+    complete = ids.filter(complete=True)
+    return f"{ids.first()} {complete.first()} {complete.count()} {scores.last_changed(arena)}"
 
 
 @require_POST

@@ -41,9 +41,11 @@ class TextScorer:
             logprobs = choice.get("logprobs") or {}
             given = logprobs.get("token_logprobs") or []
             given = given[: max(len(given) - usage["completion_tokens"], 0)]
-            # A server that ignores `echo` scores its own new token alone. Some leave out the start mark.
-            if given and len(given) >= usage["prompt_tokens"] - 1:
+            # A server that ignores `echo` scores its own new token alone. llama-cpp-python gives one entry
+            # too few, and for a model with no start mark takes each from the wrong position.
+            if given and len(given) == usage["prompt_tokens"]:
                 return Scored(str(logprobs["tokens"][0]), [x if x is None else float(x) for x in given])
+            # Only llama.cpp adds these.
             if "timings" not in reply:
                 raise Failure("error", "contestant", CANNOT)
             self.is_llama_cpp = True

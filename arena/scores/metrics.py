@@ -22,6 +22,11 @@ class Metric(Measure):
     # What depends on the tokenizer is shown, and is no ground for a ranking or a limit.
     is_comparable: bool = True
 
+    @property
+    def most(self) -> float | None:
+        # TER has no upper end.
+        return 100 if self.at_least else None
+
     def show(self, value: float) -> str:
         if self.unit == "%":
             return super().show(value)

@@ -1,4 +1,6 @@
 import hashlib
+from datetime import datetime
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
@@ -36,6 +38,14 @@ class Sheet(models.Model):
         if not (self.embedding_endpoint_id and self.embedding_model):
             return ""
         return f"{self.embedding_endpoint_id}/{self.embedding_model}"
+
+
+def figures_of(arena: Arena) -> dict[str, Any]:
+    return Sheet.objects.filter(arena=arena).values_list("figures", flat=True).first() or {}
+
+
+def last_changed(arena: Arena) -> datetime | None:
+    return Sheet.objects.filter(arena=arena).exclude(figures={}).values_list("summed", flat=True).first()
 
 
 class Scoring(models.Model):

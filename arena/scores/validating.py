@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 import ratings
+from arena import frames
 from arena.battles.models import Vote
 from arena.battles.style import style_differences
 from arena.leaderboards import ballots
@@ -35,7 +36,7 @@ def validate(sheet: Sheet) -> dict[str, Any]:
     arena, scores = sheet.arena, references.turn_scores(sheet)
     if not scores:
         return {}
-    prompts = ballots.frame_of(arena.prompts.filter(typed=False), {"key": pl.String, "pk": pl.Int64})
+    prompts = frames.frame_of(arena.prompts.filter(typed=False), {"key": pl.String, "pk": pl.Int64})
     votes = (
         ballots.counted(arena, {**ballots.MAIN, "turn": pl.Int32})
         .join(prompts, left_on="question_id", right_on="key", maintain_order="left")

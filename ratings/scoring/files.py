@@ -73,6 +73,9 @@ def _load(path: Path, model: str) -> tuple[pl.DataFrame, Origin]:
             "results need 'task_id' and 'passed'. Log-probabilities need 'tokens' and 'token_logprobs', or a "
             "row for each token with 'token' and 'logprob'."
         )
+    if "tokens" in layout and not isinstance(nested(source[headers["tokens"]].head(1).to_list()[0]), list):
+        # A file of one JSON object of lists is read as columns, with a row for each token.
+        layout, headers = LAYOUTS[2], headers | {"token": headers["tokens"], "logprob": headers["logprobs"]}
     if "model" not in headers and not tidy_name(model):
         raise RatingsError(f"{path.name} does not say whose results these are. Name the model.")
     headers = {name: headers[name] for name in (*layout, "model", "id", "text") if name in headers}
@@ -153,8 +156,11 @@ def _lists(cells: Mapping[str, Any], origin: Origin) -> tuple[list[str], list[fl
 
 
 def _spelled_out(tokens: list[str], logprobs: list[float | None], row: int, origin: Origin) -> str:
+    column = "tokens" if "tokens" in origin.headers else "token"
     if odd := next(filter(NOT_PLAIN.search, tokens), None):
         problem = "is not plain text, so the text's length is unknown. Add a column 'text'."
-        raise origin.fault(row, "tokens" if "tokens" in origin.headers else "token", odd, problem)
+        raise origin.fault(row, column, odd, problem)
+    if len(tokens) > 1 and all(map(str.isdecimal, tokens)) and len(longest := max(tokens, key=len)) > 3:
+        raise origin.fault(row, column, longest, "looks like a token's id. Give the tokens' text.")
     has_mark = bool(tokens) and logprobs[0] is None and START_MARK.fullmatch(tokens[0])
     return "".join(tokens[1:] if has_mark else tokens)

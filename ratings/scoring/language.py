@@ -54,7 +54,7 @@ def too_predictable(bits: Scores) -> list[Suspect]:
     """The prompts that cost a model at most half the bits per byte that one would expect, worst first.
 
     That expectation is the model's median, times how hard the other models find the prompt, so that a text
-    that is easy for all is not held against any. With no other model, the median alone decides.
+    that is fairly easy for all is not held against any. A quarter of the median is suspect in any case.
     """
     usual: dict[Any, float] = {}
     # By prompt, and then by model. Variants of one model have the same figures, and count as one.
@@ -68,8 +68,9 @@ def too_predictable(bits: Scores) -> list[Suspect]:
     suspects = []
     for prompt, by_model in ease.items():
         for model, own_ease in by_model.items():
-            # A prompt that another model finds odd does not make it suspect to find it ordinary.
-            others = min(median(set(by_model.values()) - {own_ease} or {1.0}), 1.0)
-            if own_ease <= SUSPECT_SHARE * others and others:
+            others = median(set(by_model.values()) - {own_ease} or {1.0})
+            # The others may have learnt it too. And that they find it odd does not make it suspect.
+            others = min(max(others, SUSPECT_SHARE), 1.0)
+            if own_ease <= SUSPECT_SHARE * others:
                 suspects.append(Suspect(model, prompt, bits[model][prompt].value, usual[model] * others))
     return sorted(suspects, key=lambda suspect: suspect.bits_per_byte / suspect.expected)

@@ -3,9 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from arena.leaderboards.forms import LimitsForm
-from arena.leaderboards.measures import MEASURES
+from arena.leaderboards.measures import MEASURES, Measure
 from arena.leaderboards.pages.guardrails import trade_off
 from arena.leaderboards.pages.reading import Reading
+from arena.leaderboards.scores import scores
 
 if TYPE_CHECKING:
     from ratings.choice import Bound, Candidate
@@ -21,10 +22,15 @@ def context(reading: Reading) -> dict[str, Any]:
     if (figures := reading.part("guardrails")) is None or not reading.board["models"]:
         return {}
     limits = dict(reading.arena.limits.values_list("measure", "bound"))
-    bounds = [Bound(key, limits[key], measure.at_least) for key, measure in MEASURES.items() if key in limits]
+    form = LimitsForm(reading.arena)
+    bounds = [Bound(key, limits[key], x.at_least) for key, x in form.measures.items() if key in limits]
     # Ratings from groups that never met cannot be compared.
     models = [model for model in reading.board["models"] if model["group"] == 1]
     own = {x["model"]: {key: Figure(**y) for key, y in figures.get(x["model"], {}).items()} for x in models}
+    for key, by_id in scores.figures_of(reading.arena).items():
+        for model, known in own.items():
+            if figure := by_id.get(str(reading.ids[model])):
+                known[key] = Figure(**figure)
     candidates = screen(own, bounds)
     eligible = [place for place, candidate in enumerate(candidates) if candidate.eligible]
     ahead = reading.part("ahead") or []
@@ -53,28 +59,32 @@ def context(reading: Reading) -> dict[str, Any]:
             for key in PLOTTED
             if any(key in known for known in own.values())
         ],
-        "form": LimitsForm(reading.arena),
+        "form": form,
     }
 
 
+def measure_of(bound: "Bound") -> Measure:
+    return MEASURES.get(bound.measure) or scores.measures[bound.measure]
+
+
 def in_words(bound: "Bound") -> str:
-    measure = MEASURES[bound.measure]
+    measure = measure_of(bound)
     return f"{measure.title} {'at least' if bound.at_least else 'at most'} {measure.show(bound.limit)}"
 
 
 def reasons(candidate: "Candidate", figures: dict[str, "Figure"]) -> list[str]:
     said = []
     for bound in candidate.broken:
-        measure = MEASURES[bound.measure]
+        measure = measure_of(bound)
         value, limit = measure.show(figures[bound.measure].value), measure.show(bound.limit)
         said.append(f"Its {measure.title} is {value}, {'under' if bound.at_least else 'over'} {limit}.")
-    return said + [f"Its {MEASURES[bound.measure].title} is unknown." for bound in candidate.unknown]
+    return said + [f"Its {measure_of(bound).title} is unknown." for bound in candidate.unknown]
 
 
 def doubts(candidate: "Candidate", figures: dict[str, "Figure"]) -> list[str]:
     said = []
     for bound in candidate.doubtful:
-        measure, figure = MEASURES[bound.measure], figures[bound.measure]
+        measure, figure = measure_of(bound), figures[bound.measure]
         said.append(
             f"Its {measure.title} is {measure.show(figure.value)}, but a sample of {figure.cases:,} "
             f"is too small to be sure that it keeps to {measure.show(bound.limit)}."

@@ -13,6 +13,7 @@ from arena.battles.jobs import LEASE, AlreadyRunning
 from arena.catalog.models import Arena, Endpoint
 from arena.management import SiteCommand
 from arena.scores import presenting
+from arena.scores.metrics import REFERENCES
 from arena.scores.models import Scoring, Sheet
 from arena.scores.running import run
 from arena.scores.storing import add_files
@@ -148,7 +149,13 @@ def as_text(sheet: Sheet, validity: dict[str, Any]) -> str:
     for key, metric in metrics.items():
         figures = validity[key]["card"]["figures"] if key in validity else {}
         found = presenting.saturation_of(sheet, key, names)
-        kappa = with_interval(figures["kappa"], "z.2f") if figures else "no votes"
+        kappa = (
+            with_interval(figures["kappa"], "z.2f")
+            if figures
+            else "no votes"
+            if metric.table == REFERENCES
+            else ""
+        )
         checks.append([metric.heading, kappa, f"{found['badge']}: {found['sentence']}" if found else ""])
     parts.append(Table("Checks", ["Score", "Kappa with people", "The prompts"], checks, (0, 1, 2)).text())
     notes = [*dict.fromkeys(filter(None, (presenting.left_out(sheet, key, names) for key in metrics)))]
