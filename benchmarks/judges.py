@@ -184,7 +184,7 @@ def write_quiz(folder: Path) -> None:
         answers += [{"id": f"q{number}", "prompt": question, "model": x, "answer": texts[x]} for x in texts]
         for pair in combinations(texts, 2):
             a, b = random.sample(pair, 2)
-            winner = "right" if "right" in pair else "both_bad"
+            winner = "model_a" if a == "right" else "model_b" if b == "right" else "both_bad"
             votes.append({"question_id": f"q{number}", "model_a": a, "model_b": b, "winner": winner})
     folder.mkdir(exist_ok=True)
     pl.DataFrame(answers).write_csv(folder / "answers.csv")
