@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain, islice
 from typing import Any, ParamSpec, TypeVar
 
 from asgiref.sync import sync_to_async
@@ -14,6 +15,8 @@ from filelock import FileLock
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+ROWS_A_STATEMENT = 250
 
 # By default all sockets share one thread, and one wait for the database would stall them all.
 executor = ThreadPoolExecutor(max_workers=4, thread_name_prefix="database")
@@ -72,7 +75,7 @@ def one_moment() -> Iterator[None]:
                 cursor.execute("ROLLBACK")
 
 
-def insert_rows(table: str, columns: Collection[str], rows: Any) -> None:
+def insert_rows(table: str, columns: Collection[str], rows: Iterator[Any]) -> None:
     """The fastest way in, for values that are ready for the database."""
     quote = connection.ops.quote_name
     target = f"{quote(table)} ({', '.join(map(quote, columns))})"
@@ -81,8 +84,12 @@ def insert_rows(table: str, columns: Collection[str], rows: Any) -> None:
             with cursor.copy(f"COPY {target} FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(row)
-        else:
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows)
+            return
+        # Many rows to a statement halve SQLite's time. Django's cursor would scan each for marks.
+        marks = f"({','.join('?' * len(columns))})"
+        while some := list(islice(rows, ROWS_A_STATEMENT)):
+            statement = f"INSERT INTO {target} VALUES {','.join([marks] * len(some))}"
+            connection.connection.execute(statement, list(chain.from_iterable(some)))
 
 
 def storable(text: str) -> str:

@@ -19,7 +19,7 @@ from arena.battles.models import Battle, Feedback, Vote
 from arena.battles.own_ranking import own_ranking
 from arena.battles.presenting import battle_html
 from arena.battles.refusals import Refusal
-from arena.battles.visitors import BROWSER_COOKIE, Visitor, invitation_cookie, invitee, remember
+from arena.battles.visitors import BROWSER_COOKIE, NO_ENTRY, Visitor, invitation_cookie, invitee, remember
 from arena.catalog.models import Arena
 from arena.catalog.prompts import suggestions
 
@@ -34,10 +34,13 @@ def for_voters(view: View) -> View:
     def guarded(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponse:
         arena, visitor = get_object_or_404(Arena, slug=slug), Visitor.of(request)
         wants_json = request.headers.get("accept") == "application/json"
+        if not visitor.may_enter(arena):
+            if wants_json:
+                return JsonResponse({"message": NO_ENTRY}, status=403)
+            context = {"access": arena.access, "slug": slug, "has_board": arena.board_is_visible}
+            context["has_voted"] = visitor.every_voter(arena).exists()
+            return render(request, "battles/no_entry.html", context, status=403)
         try:
-            if not wants_json and not visitor.may_enter(arena):
-                context = {"access": arena.access, "slug": slug, "has_board": arena.board_is_visible}
-                return render(request, "battles/no_entry.html", context, status=403)
             return view(request, arena, visitor, **arguments)
         except Refusal as refusal:
             status = 404 if isinstance(refusal, voting.NoSuchBattle) else 409
@@ -74,8 +77,6 @@ def takes_prompts(arena: Arena) -> bool:
 
 @for_voters
 def readiness(request: HttpRequest, arena: Arena, visitor: Visitor) -> HttpResponse:
-    if not visitor.may_enter(arena):
-        raise Http404
     ready = takes_prompts(arena) or bool(queue.comparisons_by_prompt(arena))
     return JsonResponse({"ready": ready, "notice": arena.notice})
 

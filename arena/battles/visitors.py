@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from django.conf import settings
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from arena.accounts.addresses import hashed_address
@@ -14,6 +15,7 @@ from arena.battles.refusals import Refusal
 from arena.catalog.models import Arena
 
 BROWSER_COOKIE = "arena_visitor"
+NO_ENTRY = "You need an invitation link or an account to vote in this arena."
 COOKIE_SECONDS = 365 * 24 * 3600
 
 
@@ -67,6 +69,13 @@ class Visitor:
         is_asked = arena.proof_of_work and arena.access == Arena.Access.OPEN and not self.has_account(arena)
         return is_asked and not self.find_voter(arena)
 
+    def every_voter(self, arena: Arena) -> QuerySet[Voter]:
+        """All that this visitor has voted as, whether or not they may still vote."""
+        browser, token = (self.cookies.get(name) for name in (BROWSER_COOKIE, invitation_cookie(arena)))
+        known = {"user": self.user.pk, "browser": browser, "invitation": token}
+        pseudonyms = [arena.pseudonym(f"{kind}:{value}") for kind, value in known.items() if value]
+        return arena.voters.filter(pseudonym__in=pseudonyms)
+
     def voter(self, arena: Arena) -> Voter:
         """Creates the voter at their first action, so that mere visits store nothing."""
         if invited := self.invited(arena):
@@ -77,7 +86,7 @@ class Visitor:
             return arena.voters.get_or_create(pseudonym=identity[1], defaults={"kind": identity[0]})[0]
         if arena.access == Arena.Access.OPEN:
             raise Refusal("Voting needs a cookie. Allow cookies for this site, and reload the page.")
-        raise Refusal("You need an invitation link or an account to vote in this arena.")
+        raise Refusal(NO_ENTRY)
 
 
 def invite(arena: Arena, name: str) -> Voter:

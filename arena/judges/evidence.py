@@ -6,11 +6,12 @@ from itertools import combinations
 import polars as pl
 
 import ratings
+from arena import frames
 from arena.catalog.models import Arena
 from arena.judges.models import Judge, Verdict
 from arena.leaderboards import ballots
 
-VERDICTS: ballots.Schema = {
+VERDICTS: frames.Schema = {
     "id": pl.Int64,
     "judge": pl.Int64,
     "prompt": pl.Int64,
@@ -34,7 +35,7 @@ def names_of(arena: Arena) -> dict[int, str]:
 
 def verdict_rows(judges: Sequence[Judge]) -> pl.DataFrame:
     """Those on the comparisons for which each of the judges gave a verdict in both orders."""
-    rows = ballots.frame_of(Verdict.objects.filter(judge__in=judges).exclude(winner=None), VERDICTS)
+    rows = frames.frame_of(Verdict.objects.filter(judge__in=judges).exclude(winner=None), VERDICTS)
     whole = rows.with_columns(*PAIR).filter(pl.len().over("prompt", "low", "high") == 2 * len(judges))
     renamed = {
         "judge": "voter",
@@ -57,10 +58,10 @@ def rulings(judge: Judge) -> ratings.Votes | None:
 def vote_rows(arena: Arena) -> pl.DataFrame:
     """The counted votes, each with the id of its prompt as `comparison` where the arena has that."""
     votes = ballots.counted(arena, {**ballots.MAIN, "turn": pl.Int32})
-    typed = ballots.frame_of(
+    typed = frames.frame_of(
         arena.votes.filter(battle__prompt__typed=True), {"id": pl.Int64, "battle__prompt": pl.Int64}
     )
-    in_set = ballots.frame_of(arena.prompts.filter(typed=False), {"key": pl.String, "pk": pl.Int64})
+    in_set = frames.frame_of(arena.prompts.filter(typed=False), {"key": pl.String, "pk": pl.Int64})
     votes = votes.join(typed, on="id", how="left", maintain_order="left")
     votes = votes.join(in_set, left_on="question_id", right_on="key", how="left", maintain_order="left")
     return votes.with_columns(comparison=pl.coalesce("battle__prompt", "pk")).drop("battle__prompt", "pk")

@@ -4,20 +4,15 @@ import hashlib
 import json
 import zlib
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import polars as pl
-from django.core.exceptions import EmptyResultSet
-from django.db import connection
-from django.db.models import Aggregate, QuerySet, TextField
 
 import ratings
 from arena.catalog.models import Arena
+from arena.frames import Schema, columns_of, id_range
 from ratings.controls import STYLE
 from ratings.votes import OUTCOMES
-
-Schema = Mapping[str, type[pl.DataType]]
 
 # All that the main board depends on.
 MAIN: Schema = {
@@ -37,52 +32,6 @@ EVERYTHING: Schema = {
     "turn": pl.Int32,
     **dict.fromkeys(STYLE, pl.Float64),
 }
-BATCH = 10_000
-IDS_A_BATCH = 100_000
-
-
-class JsonColumn(Aggregate):
-    """A whole column as one JSON array. Row by row, Python would take twice as long, and far longer beside a
-    busy thread, since the driver gives up the interpreter's lock for every row."""
-
-    function = "JSON_GROUP_ARRAY"
-    output_field = TextField()
-
-    def as_postgresql(self, compiler: Any, connection: Any, **context: Any) -> Any:
-        return self.as_sql(compiler, connection, template="COALESCE(JSON_AGG(%(expressions)s), '[]')::text")
-
-
-def frame_of(rows: QuerySet[Any], schema: Schema) -> pl.DataFrame:
-    """One statement, so one consistent view, and never more than a batch of Python objects."""
-    batches = [pl.DataFrame(schema=schema)]
-    try:
-        statement = rows.order_by().values_list(*schema).query.sql_with_params()
-    except EmptyResultSet:
-        return batches[0]
-    with connection.cursor() as cursor:
-        cursor.execute(*statement)
-        while batch := cursor.fetchmany(BATCH):
-            batches.append(pl.DataFrame(batch, schema=schema, orient="row"))
-    return pl.concat(batches, rechunk=True)
-
-
-def columns_of(rows: QuerySet[Any], schema: Schema, ids: range) -> pl.DataFrame:
-    """SQLite writes fractions to 15 digits. The main board depends on none."""
-    batches = [pl.DataFrame(schema=schema)]
-    for first in ids[::IDS_A_BATCH]:
-        batch = rows.filter(pk__gte=first, pk__lt=min(first + IDS_A_BATCH, ids.stop))
-        columns = batch.aggregate(**{f"all_{name}": JsonColumn(name) for name in schema})
-        decoded = (
-            pl.Series(name, [columns[f"all_{name}"]]).str.json_decode(pl.List(kind)).item().alias(name)
-            for name, kind in schema.items()
-        )
-        batches.append(pl.DataFrame(list(decoded)))
-    return pl.concat(batches, rechunk=True)
-
-
-def id_range(rows: QuerySet[Any]) -> range:
-    ids = rows.order_by("pk").values_list("pk", flat=True)
-    return range(ids.first() or 0, (ids.last() or -1) + 1)
 
 
 def counted(arena: Arena, schema: Schema = MAIN) -> pl.DataFrame:

@@ -6,15 +6,16 @@ import polars as pl
 from django.db.models import Case, Count, F, Q, Value, When
 
 import ratings
+from arena import frames
 from arena.battles.models import Answer
 from arena.catalog.models import Arena, Contestant
-from arena.leaderboards import ballots, freshness
+from arena.leaderboards import freshness
 from arena.leaderboards.measures import PERCENTILES
 from ratings.figures import Figure, percentile, rate
 
 Status = Answer.Status
 Figures = dict[str, Figure | None]
-CALL: ballots.Schema = {
+CALL: frames.Schema = {
     "contestant": pl.Int64,
     "outcome": pl.String,
     "input_tokens": pl.Int64,
@@ -36,7 +37,7 @@ def measure(arena: Arena, board: ratings.Board | None, held: list[int]) -> dict[
     """By contestant's id, the figures that are known."""
     outcome = Case(When(status=Status.COMPLETE, text__regex=r"^\s*$", then=Value(EMPTY)), default=F("status"))
     own = freshness.calls(arena).exclude(status__in=[Status.REJECTED, Status.BUSY]).annotate(outcome=outcome)
-    calls = ballots.columns_of(own, CALL, ballots.id_range(own)).partition_by("contestant", as_dict=True)
+    calls = frames.columns_of(own, CALL, frames.id_range(own)).partition_by("contestant", as_dict=True)
     flags = flag_rates(arena, held)
     standings = {standing.model: standing for standing in board.models} if board else {}
     # Many files have no such outcome, which does not mean that no pair was bad.

@@ -8,6 +8,7 @@ import polars as pl
 from django.db.models import OuterRef, Subquery
 
 import ratings
+from arena import frames
 from arena.battles.models import Battle, Voter
 from arena.catalog.models import Arena
 from arena.catalog.prompts import suggestions
@@ -53,9 +54,7 @@ class Evidence:
     def __init__(self, arena: Arena) -> None:
         self.arena = arena
         self.open_votes = arena.votes.visible().filter(excluded__in=OPEN_TO_SCREENING)
-        self.votes = ballots.columns_of(self.open_votes, VOTES, ballots.id_range(arena.votes.all())).sort(
-            "id"
-        )
+        self.votes = frames.columns_of(self.open_votes, VOTES, frames.id_range(arena.votes.all())).sort("id")
         self.battles, self.timings = habits.battles(arena), habits.timings(arena)
         self.names = dict(arena.contestants.values_list("pk", "name"))
         self.anonymous = set(arena.voters.filter(kind=Voter.Kind.ANONYMOUS).values_list("pk", flat=True))

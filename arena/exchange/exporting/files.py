@@ -11,9 +11,10 @@ import polars as pl
 from django.template.loader import render_to_string
 from django.utils import timezone
 
+from arena.database import one_moment
 from arena.exchange.exporting.ahead import Ahead
 from arena.exchange.exporting.formats import WRITERS, Outlet, parquet
-from arena.exchange.exporting.matches import Matches, one_moment, preferences
+from arena.exchange.exporting.matches import Matches, preferences
 from arena.exchange.exporting.selection import CannotExport, Selection, TooManyExports
 
 # Each holds a database connection for as long as its reader takes.

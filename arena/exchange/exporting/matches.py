@@ -1,23 +1,20 @@
 """An export's rows, a batch at a time."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import polars as pl
-from django.db import connection, transaction
 from django.db.models import BigIntegerField, Case, F, QuerySet, When
 from django.db.models.functions import Cast, Round
 
+from arena import frames
 from arena.battles.models import Voter
-from arena.exchange import tables
 from arena.exchange.exporting.battles import battle_rows
 from arena.exchange.exporting.masking import masked, masked_messages
 from arena.exchange.exporting.selection import Selection
 from arena.exchange.importing.rows import MESSAGES
 from arena.exchange.models import Transcript
-from arena.leaderboards.ballots import frame_of
 from ratings.reading.style import COUNTS
 
 # Chatbot Arena's words, in the order of Vote.Winner.
@@ -53,28 +50,11 @@ BATCH_ROWS = 30_000
 TEXT_BATCH_ROWS = 1_000
 
 
-@contextmanager
-def one_moment() -> Iterator[None]:
-    """Every read inside sees the database as the first did, and holds up no writer."""
-    if connection.vendor == "postgresql":
-        with transaction.atomic(), connection.cursor() as cursor:
-            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            yield
-    else:
-        # Django's own transactions take SQLite's write lock.
-        with connection.cursor() as cursor:
-            cursor.execute("BEGIN DEFERRED")
-            try:
-                yield
-            finally:
-                cursor.execute("ROLLBACK")
-
-
 class Pseudonyms:
     """Voters' pseudonyms by their ids, at the speed of an array."""
 
     def __init__(self, voters: QuerySet[Voter]) -> None:
-        found = frame_of(voters, {"id": pl.Int64, "pseudonym": pl.String})
+        found = frames.frame_of(voters, {"id": pl.Int64, "pseudonym": pl.String})
         ids, self.pseudonyms = found["id"].to_numpy(), found["pseudonym"]
         self.first = int(ids.min()) if len(ids) else 0
         places = np.zeros(ids.max(initial=0) - self.first + 1, np.uint32)
@@ -117,7 +97,7 @@ class Matches:
         columns = self.columns | (self.transcript_columns if has_transcripts else {})
         after = self.start
         while True:
-            stored = tables.select(self.votes.filter(pk__gt=after)[:size], columns)
+            stored = frames.select(self.votes.filter(pk__gt=after)[:size], columns)
             yield self.shaped(stored, voters)
             if stored.height < size:
                 return
@@ -125,14 +105,14 @@ class Matches:
 
     def page(self, after: int, size: int) -> pl.DataFrame:
         votes = self.votes.filter(pk__gt=max(after, self.start))[:size]
-        stored = tables.select(votes, self.columns | self.transcript_columns)
+        stored = frames.select(votes, self.columns | self.transcript_columns)
         voters = Voter.objects.filter(pk__in=stored["voter"].drop_nulls().unique().to_list())
         return self.shaped(stored, Pseudonyms(voters))
 
     def count(self) -> int:
         if self.only is None:
             return self.votes.count()
-        return int(self.in_snapshot(frame_of(self.votes, {"id": pl.Int64})).sum())
+        return int(self.in_snapshot(frames.frame_of(self.votes, {"id": pl.Int64})).sum())
 
     def in_snapshot(self, stored: pl.DataFrame) -> pl.Series:
         assert self.only is not None
@@ -152,7 +132,7 @@ class Matches:
             pl.col("model_a", "model_b").replace_strict(self.names, return_dtype=pl.String),
             pl.col("winner").replace_strict(dict(enumerate(WINNERS)), return_dtype=pl.String),
             voters.of(stored["voter"]).alias("judge"),
-            tables.as_seconds(stored["microseconds"]).alias("tstamp"),
+            frames.as_seconds(stored["microseconds"]).alias("tstamp"),
             "turn",
             pl.col("language", "category").replace("", None),
             pl.repeat(True, pl.len()).alias("anony"),

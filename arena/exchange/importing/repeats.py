@@ -9,7 +9,7 @@ from hashlib import sha256
 import polars as pl
 
 from arena.catalog.models import Arena
-from arena.leaderboards.ballots import Schema, frame_of
+from arena.frames import Schema, frame_of
 
 SAME_VOTE = ("model_a", "model_b", "winner", "count", "voter", "question_id", "tstamp", "turn")
 STORED: Schema = {

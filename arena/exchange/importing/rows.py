@@ -8,7 +8,7 @@ import polars as pl
 from arena.battles.models import Voter
 from arena.battles.style import style_counts
 from arena.catalog.models import Arena
-from arena.exchange.tables import as_seconds
+from arena.frames import as_seconds
 from ratings import RatingsError, Votes
 from ratings.reading.cells import digest
 from ratings.reading.source import Origin

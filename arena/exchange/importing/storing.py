@@ -10,10 +10,10 @@ from django.db import DatabaseError, transaction
 from django.db.models import Max
 from django.utils import timezone
 
+from arena import frames
 from arena.battles import limits
 from arena.battles.models import Import, Revision, Vote, Voter
 from arena.catalog.models import Arena, Contestant
-from arena.exchange import tables
 from arena.exchange.importing.repeats import digest_of, known_votes, rows_seen_before
 from arena.exchange.importing.rows import (
     CONVERSATIONS,
@@ -75,7 +75,7 @@ def visible_imports(arena: Arena) -> set[int]:
     return set(arena.imports.filter(visible=True).values_list("pk", flat=True))
 
 
-@tables.large_cache()
+@frames.large_cache()
 def carry_out(arena: Arena, plan: Plan, report: Callable[[Import], None] = lambda _: None) -> None:
     """All or nothing. `report` is called as the rows go in."""
     if plan.new.is_empty():
@@ -158,11 +158,11 @@ def with_voters(rows: pl.DataFrame, arena: Arena, still_working: Callable[[], No
         with short_transaction():
             limits.lock(arena.pk)
             still_working()
-            found.append(tables.select(stored, columns))
+            found.append(frames.select(stored, columns))
             missing = wanted.join(found[-1], "pseudonym", "anti", maintain_order="left")
             last_id = Voter.objects.aggregate(last=Max("pk"))["last"] or 0
-            tables.insert(Voter, missing, arena_id=arena.pk, kind=Voter.Kind.IMPORTED.value)
-            added = tables.select(Voter.objects.filter(pk__gt=last_id), columns)
+            frames.insert(Voter, missing, arena_id=arena.pk, kind=Voter.Kind.IMPORTED.value)
+            added = frames.select(Voter.objects.filter(pk__gt=last_id), columns)
         found.append(added.join(missing, "pseudonym", "semi"))
     ids = pl.concat(found)
     return rows.with_columns(
@@ -172,11 +172,11 @@ def with_voters(rows: pl.DataFrame, arena: Arena, still_working: Callable[[], No
 
 def insert_votes(batch: pl.DataFrame, arena: Arena, record: Import | None) -> None:
     """Without a record, the caller holds the arena's lock, so that the newest such votes are these."""
-    tables.insert(Vote, batch, arena_id=arena.pk, source_id=record and record.pk)
+    frames.insert(Vote, batch, arena_id=arena.pk, source_id=record and record.pk)
     if details := [
         name for name in (*CONVERSATIONS, *COUNTS) if name in batch.columns and batch[name].count()
     ]:
         ours = Vote.objects.filter(source=record) if record else arena.votes.filter(source=None, battle=None)
-        ids = tables.select(ours.order_by("-pk")[: batch.height], {"id": pl.Int64})["id"]
+        ids = frames.select(ours.order_by("-pk")[: batch.height], {"id": pl.Int64})["id"]
         transcripts = batch.select(details).with_columns(vote_id=ids)
-        tables.insert(Transcript, transcripts.filter(pl.any_horizontal(pl.col(details).is_not_null())))
+        frames.insert(Transcript, transcripts.filter(pl.any_horizontal(pl.col(details).is_not_null())))

@@ -15,6 +15,7 @@ from django.views.decorators.http import require_GET
 
 from arena.battles.visitors import Visitor
 from arena.catalog.models import Arena
+from arena.database import one_moment
 from arena.exchange.access import may_export
 from arena.exchange.exporting.downloads import download
 from arena.exchange.exporting.selection import CannotExport, Selection, TooManyExports
@@ -63,7 +64,7 @@ def export_page(request: HttpRequest, arena: Arena, as_file: bool = False) -> Ht
 def preview(selection: Selection) -> dict[str, Any]:
     """It is not logged, so it shows no text."""
     # Here, since the site starts sooner and stays smaller without Polars.
-    from arena.exchange.exporting.matches import Matches, one_moment
+    from arena.exchange.exporting.matches import Matches
 
     with one_moment():
         matches = Matches(selection)

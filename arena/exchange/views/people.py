@@ -11,7 +11,6 @@ from django.views.decorators.http import require_POST
 
 from arena.accounts.staff import staff_only
 from arena.battles.refusals import Refusal
-from arena.battles.views import for_voters
 from arena.battles.visitors import Visitor
 from arena.catalog.models import Arena
 from arena.exchange.access import scopes_of
@@ -82,12 +81,14 @@ def own_tokens(request: HttpRequest, arena: Arena) -> QuerySet[Token]:
 
 
 @require_POST
-@for_voters
-def erase(request: HttpRequest, arena: Arena, visitor: Visitor) -> HttpResponse:
-    if (voter := visitor.find_voter(arena)) is None:
+def erase(request: HttpRequest, slug: str) -> HttpResponse:
+    """Also for those who have lost their access since they voted."""
+    arena = get_object_or_404(Arena, slug=slug)
+    if not (voters := Visitor.of(request).every_voter(arena)):
         raise Http404
     try:
-        erase_text(voter)
+        for voter in voters:
+            erase_text(voter)
     except Refusal as refusal:
         messages.error(request, str(refusal))
     else:

@@ -18,7 +18,9 @@ def start_at_once(voters):
 def test_a_new_arena_is_private_and_limited(client):
     arena = Arena.named("fresh")
     assert (arena.daily_tokens, arena.daily_dollars, arena.board_is_public) == (2_000_000, 10, False)
-    assert client.get("/a/fresh/").status_code == 403
+    for accept in ("text/html", "application/json"):
+        reply = client.get("/a/fresh/", headers={"Accept": accept})
+        assert (reply.status_code, "Fresh" in reply.text) == (403, False)
     assert "Fresh" not in client.get("/").text
 
 
@@ -89,6 +91,9 @@ def test_an_invitation_is_one_voter_on_any_device_until_it_is_withdrawn(arena, p
     staff.post(f"/manage/demo/invitations/{invited.pk}/revoke/")
     assert "need an invitation" in laptop.ask()["message"]
     assert phone.http.get(invited.invitation_link).status_code == 403
+    assert "Erase my text" in phone.http.get("/a/demo/").text
+    phone.post("erase/")
+    assert "Hello" not in Battle.objects.get().prompt.question
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,7 @@ def test_the_main_board_stays_up_when_the_other_views_fail(cast, work, client, m
 
 
 def test_the_board_is_what_arena_rank_prints(arena, tmp_path, monkeypatch):
-    monkeypatch.setattr(ballots, "IDS_A_BATCH", 70)
+    monkeypatch.setattr("arena.frames.IDS_A_BATCH", 70)
     world = {"voters": 8, "voter_spread": 60, "prompts": 12, "prompt_spread": 80}
     frame = ratings.simulate(5, 400, **world).votes.frame
     gaps = [pl.when(pl.int_range(pl.len()) % n > 0).then(name) for name, n in (("voter", 7), ("prompt", 5))]

@@ -2,14 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import chain, islice, repeat
+from itertools import repeat
 from typing import Any
 
 import polars as pl
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Model, QuerySet
 
-ROWS_A_STATEMENT = 250
+from arena.database import insert_rows
+
+Schema = Mapping[str, Any]  # fields, and their Polars types
+
+ROWS_A_FETCH = 10_000
+IDS_A_BATCH = 100_000
 BULK_CACHE_KIB = 256 * 1024
 
 
@@ -24,20 +30,7 @@ def insert(model: type[Model], rows: pl.DataFrame, **constants: Any) -> None:
             # Left out where it is null, which is the slowest value to bind.
             if value is not None:
                 columns[field.attname] = repeat(value, rows.height)
-    quote = connection.ops.quote_name
-    target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
-    values = zip(*columns.values(), strict=True)
-    with connection.cursor() as cursor, connection.wrap_database_errors:
-        if connection.vendor == "postgresql":
-            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in values:
-                    copy.write_row(row)
-            return
-        # Many rows to a statement halve SQLite's time. Django's cursor would scan each for marks.
-        marks = f"({','.join('?' * len(columns))})"
-        while some := list(islice(values, ROWS_A_STATEMENT)):
-            statement = f"INSERT INTO {target} VALUES {','.join([marks] * len(some))}"
-            connection.connection.execute(statement, list(chain.from_iterable(some)))
+    insert_rows(model._meta.db_table, columns, zip(*columns.values(), strict=True))
 
 
 @contextmanager
@@ -56,11 +49,25 @@ def large_cache() -> Iterator[None]:
             cursor.execute(f"PRAGMA cache_size = {usual}")
 
 
-def select(rows: QuerySet[Any], columns: Mapping[str, Any]) -> pl.DataFrame:
-    """A batch of rows, sorted by the first column. `columns` maps fields to Polars types.
+def frame_of(rows: QuerySet[Any], schema: Schema) -> pl.DataFrame:
+    """One statement, so one consistent view, and never more than a batch of Python objects."""
+    batches = [pl.DataFrame(schema=schema)]
+    try:
+        statement = rows.order_by().values_list(*schema).query.sql_with_params()
+    except EmptyResultSet:
+        return batches[0]
+    with connection.cursor() as cursor:
+        cursor.execute(*statement)
+        while batch := cursor.fetchmany(ROWS_A_FETCH):
+            batches.append(pl.DataFrame(batch, schema=schema, orient="row"))
+    return pl.concat(batches, rechunk=True)
+
+
+def select(rows: QuerySet[Any], columns: Schema) -> pl.DataFrame:
+    """A batch of rows, sorted by the first column.
 
     Each column comes as one JSON text, so no value becomes a Python object and other threads run meanwhile.
-    Keep to whole numbers and text: SQLite rounds the fractions that it writes.
+    SQLite writes fractions to 15 digits: where they must be exact, use `frame_of`.
     """
     query, parameters = rows.values_list(*columns).query.sql_with_params()
     names = [f"c{number}" for number in range(len(columns))]
@@ -75,6 +82,18 @@ def select(rows: QuerySet[Any], columns: Mapping[str, Any]) -> pl.DataFrame:
         return pl.DataFrame(schema=dict(columns))
     decoded = (pl.col(name).str.json_decode(pl.List(dtype)).explode() for name, dtype in columns.items())
     return pl.DataFrame(texts).select(decoded).sort(next(iter(columns)))
+
+
+def columns_of(rows: QuerySet[Any], schema: Schema, ids: range) -> pl.DataFrame:
+    """`select` for any number of rows."""
+    starts = ids[::IDS_A_BATCH]
+    parts = (rows.order_by().filter(pk__gte=at, pk__lt=min(at + IDS_A_BATCH, ids.stop)) for at in starts)
+    return pl.concat([pl.DataFrame(schema=schema), *(select(part, schema) for part in parts)], rechunk=True)
+
+
+def id_range(rows: QuerySet[Any]) -> range:
+    ids = rows.order_by("pk").values_list("pk", flat=True)
+    return range(ids.first() or 0, (ids.last() or -1) + 1)
 
 
 def as_seconds(microseconds: pl.Series) -> pl.Series:
