@@ -29,7 +29,7 @@ class Metric(Measure):
 
     def show(self, value: float) -> str:
         if self.unit == "%":
-            return super().show(value)
+            return f"{value:,.0%}" if value > 1 else super().show(value)
         return f"{value:.3f}" if value < 10 else f"{value:,.1f}" if value < 1e6 else f"{value:.1e}"
 
 

@@ -10,11 +10,11 @@ from arena.scores.models import Sheet
 Names = dict[str, str]
 
 STATES = {
-    "separates": ("success", "separates", "It tells {apart}."),
-    "too easy": ("warning", "saturated", "All the leaders score 90% or more. Add harder {unit}s."),
+    "separates": ("success", "separates", "{best} scores clearly better than the runner-up, {others}."),
+    "too easy": ("warning", "saturated", "{best} scores 90% or more, like {others}. Add harder {unit}s."),
     "too hard": ("warning", "saturated", "No contestant scores above 2%, so this score cannot rank them."),
-    "alike": ("warning", "saturated", "The leaders score alike on most {unit}s. Add other kinds."),
-    "unsettled": ("", "unsettled", "The leaders cannot be told apart yet. More {unit}s may settle it."),
+    "alike": ("warning", "saturated", "{best} scores like {others} on most {unit}s. Add other kinds."),
+    "unsettled": ("", "unsettled", "{best} cannot yet be told from {others}."),
 }
 
 
@@ -80,14 +80,14 @@ def saturation_of(sheet: Sheet, key: str, names: Names) -> dict[str, Any] | None
     found = sheet.findings["metrics"][key]
     if not (saturation := found["saturation"]):
         return None
-    unit, called = UNITS[METRICS[key].table], lambda pk: names.get(str(pk), "a removed contestant")
+    unit = UNITS[METRICS[key].table]
+    best, *others = (names.get(str(pk), "a removed contestant") for pk in saturation["leaders"])
     tone, badge, words = STATES[saturation["state"]]
-    apart = ", and ".join(f"{called(one)} from {called(other)}" for one, other in saturation["apart"])
     return {
         "tone": tone,
         "badge": badge,
-        "sentence": words.format(apart=apart, unit=unit),
-        "leaders": [*map(called, saturation["leaders"])],
+        "sentence": words.format(best=best, others=" and ".join(others), unit=unit),
+        "leaders": [best, *others],
         "unit": unit,
         "cases": found["cases"],
         "separating": found["separating"],

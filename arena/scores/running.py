@@ -40,13 +40,15 @@ class Runner:
 
     async def score_all(self, sheet: Sheet) -> None:
         first = await in_database(steps.overlaps, self.request.arena)
-        others = [await in_database(steps.similarities, sheet)]
-        if self.request.asks_contestants:
-            others += await in_database(steps.likelihoods, self.request.arena)
-        self.request.done, self.request.total = 0, sum(len(work.steps) for work in (first, *others))
+        second = await in_database(steps.similarities, sheet)
+        others = (
+            await in_database(steps.likelihoods, self.request.arena) if self.request.asks_contestants else []
+        )
+        self.request.done, self.request.total = 0, sum(len(work.steps) for work in (first, second, *others))
         await self.advance(0)
         await self.work_through(first)
-        await asyncio.gather(*map(self.work_through, others))
+        # A similarity is stored beside its answer's other scores, so without those it would be lost.
+        await asyncio.gather(*map(self.work_through, others if self.problems else [second, *others]))
         await in_database(sum_up, self.request.arena)
 
     async def work_through(self, work: Work) -> None:

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from arena.catalog.models import Arena
 from arena.scores import references, texts
-from arena.scores.metrics import METRICS, TRIES
+from arena.scores.metrics import LANGUAGE, METRICS, TRIES, Metric
 from arena.scores.models import Likelihood, Sheet, TaskResult
 from ratings.figures import Figure
 from ratings.results import plain
@@ -37,7 +37,9 @@ def sum_up(arena: Arena) -> None:
     for key, own in scores.items():
         comparison, metric = Comparison.of(own), METRICS[key]
         figures[key] = comparison.figures(shares=metric.at_least)
-        found = saturation(comparison, shares=metric.at_least, more_is_better=metric.at_least)
+        found = saturation(
+            without_variants(comparison, metric), shares=metric.at_least, more_is_better=metric.at_least
+        )
         metrics[key] = {
             "cases": len(comparison.prompts),
             "has": {contestant: len(each) for contestant, each in own.items()},
@@ -57,6 +59,15 @@ def sum_up(arena: Arena) -> None:
     # Of two that overlap, the one that read later stands.
     later = Sheet.objects.filter(pk=arena.pk).exclude(summed__gt=started)
     later.update(figures=plain(figures), findings=plain(findings), summed=started)
+
+
+def without_variants(comparison: Comparison, metric: Metric) -> Comparison:
+    """Variants of one model predict a text equally well, and that is no fault of the text."""
+    if metric.table != LANGUAGE:
+        return comparison
+    rows = sorted({row.tobytes(): at for at, row in reversed(list(enumerate(comparison.amounts)))}.values())
+    models = [comparison.models[at] for at in rows]
+    return Comparison(models, comparison.prompts, comparison.amounts[rows], comparison.sizes[rows])
 
 
 def new_table() -> Table:

@@ -66,21 +66,27 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
         }
         for key, metric in presenting.ranked_metrics(sheet).items()
     ]
+    run = Scoring.objects.filter(arena=arena).first()
     context = {
         "arena": arena,
         "sheet": sheet,
         "form": form,
-        "run": Scoring.objects.filter(arena=arena).first(),
+        "run": run,
         "is_validating": is_validating,
-        "with_references": len({prompt for prompt, _ in references.targets(arena)}),
-        "prompts": arena.prompts.filter(typed=False).count(),
-        "unscored": sum(map(len, references.unscored(arena).values())),
         "tables": presenting.tables(sheet, names),
         "checks": checks,
         "has_cards": bool(validity),
         "suspects": presenting.suspects(sheet, names),
     }
-    return render(request, "scores/overview.html", context)
+    return render(request, "scores/overview.html", context | ({} if run else coverage(arena)))
+
+
+def coverage(arena: Arena) -> dict[str, Any]:
+    return {
+        "with_references": len({prompt for prompt, _ in references.targets(arena)}),
+        "prompts": arena.prompts.filter(typed=False).count(),
+        "unscored": sum(map(len, references.unscored(arena).values())),
+    }
 
 
 @staff_only

@@ -13,6 +13,7 @@ from ratings.errors import RatingsError
 from ratings.reading import read_table
 from ratings.reading.cells import numbers, tidy_name, truths
 from ratings.reading.conversations import content_text, nested
+from ratings.reading.enums import as_strings
 from ratings.reading.headers import spelling
 from ratings.reading.source import ROW, Origin
 from ratings.results import counted
@@ -32,6 +33,7 @@ FIELDS = {
 LAYOUTS = ({"id", "passed"}, {"tokens", "logprobs"}, {"token", "logprob"})
 # A vocabulary's own spelling of spaces and bytes, or a piece of a character. Their length is not the text's.
 NOT_PLAIN = re.compile(r"[ĠĊ▁\ufffd]|^(<0x\w\w>$|bytes:|token_id:)")
+NO_SPACES, MANY_TOKENS = re.compile(r"[!-~]+"), 8
 # Rounding can leave the logarithm of a certainty a little above 0.
 HIGHEST = 1e-3
 POSITIVE = "is above 0, so it is no log-probability. Give natural logarithms, not probabilities or losses."
@@ -92,7 +94,8 @@ def _load(path: Path, model: str) -> tuple[pl.DataFrame, Origin]:
 
 
 def _tidied(column: pl.Series) -> pl.Series:
-    return pl.Series([tidy_name(content_text(cell)) for cell in column.to_list()], dtype=pl.String)
+    cells = as_strings(column).fill_null("")
+    return cells.replace({cell: tidy_name(cell) for cell in cells.unique()})
 
 
 def _add_samples(results: Results, table: pl.DataFrame, origin: Origin) -> None:
@@ -162,5 +165,7 @@ def _spelled_out(tokens: list[str], logprobs: list[float | None], row: int, orig
         raise origin.fault(row, column, odd, problem)
     if len(tokens) > 1 and all(map(str.isdecimal, tokens)) and len(longest := max(tokens, key=len)) > 3:
         raise origin.fault(row, column, longest, "looks like a token's id. Give the tokens' text.")
+    if len(tokens) >= MANY_TOKENS and NO_SPACES.fullmatch(joined := "".join(tokens)):
+        raise origin.fault(row, column, joined, "seems to have lost its spaces. Add a column 'text'.")
     has_mark = bool(tokens) and logprobs[0] is None and START_MARK.fullmatch(tokens[0])
     return "".join(tokens[1:] if has_mark else tokens)

@@ -1,7 +1,7 @@
 """Whether a set of prompts still separates the models that lead on a score."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from math import comb
 from typing import Any, Literal
 
 import numpy as np
@@ -24,8 +24,8 @@ State = Literal["separates", "too easy", "too hard", "alike", "unsettled"]
 @dataclass(frozen=True)
 class Saturation:
     state: State
-    leaders: list[Any]  # best first
-    apart: list[tuple[Any, Any]]  # the pairs of them that it tells apart, the better one first
+    # Best first: it and those that cannot be told from it, or else it and the runner-up.
+    leaders: list[Any]
     separating: list[tuple[Any, list[float]]]  # prompts and the leaders' scores, widest gap first
 
 
@@ -34,21 +34,22 @@ def saturation(comparison: Comparison, *, shares: bool, more_is_better: bool) ->
     if len(comparison.models) < 2:
         return None
     totals, influence = comparison.totals, comparison.influence
-    top = np.argsort(-totals if more_is_better else totals, kind="stable")[:LEADERS].tolist()
+    best, *rivals = np.argsort(-totals if more_is_better else totals, kind="stable")[:LEADERS].tolist()
+    is_enough = len(comparison.prompts) >= FEWEST_PROMPTS
+    # The leaders were picked by these same scores, so every pair of models counts as tested.
+    confidence = 1 - (1 - CONFIDENCE) / comb(len(totals), 2)
+    level = [
+        rival
+        for rival in rivals
+        if not is_enough
+        or abs(totals[best] - totals[rival]) <= reach(influence[best] - influence[rival], confidence) + 1e-12
+    ]
+    top = [best, *(level or rivals[:1])]
     values = comparison.amounts[top] / comparison.sizes[top]
     gaps = np.ptp(values, axis=0) / (1 if shares else np.maximum(values.max(axis=0), 1e-9))
     wide = [at for at in np.argsort(-gaps, kind="stable").tolist() if gaps[at] >= GAP]
-    is_enough = len(comparison.prompts) >= FEWEST_PROMPTS
-    # The leaders were picked by these same scores, so every pair of models counts as tested.
-    confidence = 1 - (1 - CONFIDENCE) / (len(totals) * (len(totals) - 1) / 2)
-    apart = [
-        (comparison.models[one], comparison.models[other])
-        for one, other in combinations(top, 2)
-        if is_enough
-        and abs(totals[one] - totals[other]) > reach(influence[one] - influence[other], confidence) + 1e-12
-    ]
     state: State = "unsettled"
-    if apart:
+    if not level:
         state = "separates"
     elif is_enough and shares and totals[top].min() >= CEILING:
         state = "too easy"
@@ -57,4 +58,4 @@ def saturation(comparison: Comparison, *, shares: bool, more_is_better: bool) ->
     elif is_enough and len(wide) <= FEW * len(gaps):
         state = "alike"
     separating = [(comparison.prompts[at], values[:, at].tolist()) for at in wide]
-    return Saturation(state, [comparison.models[at] for at in top], apart, separating)
+    return Saturation(state, [comparison.models[at] for at in top], separating)

@@ -1,0 +1,53 @@
+"""These download their models once, into the folder that the test of `arena serve` uses."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from django.core.management import CommandError
+from platformdirs import user_cache_path
+
+from arena.catalog.models import Endpoint
+from arena.providers.local.download import MODELS, fetch
+from arena.scores.models import AnswerScore, Likelihood
+
+FOLDER = user_cache_path("pairwise-arena") / "models"
+
+
+@pytest.fixture
+def llama_cpp():
+    if not (path := MODELS[0].gguf_path(FOLDER)).exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        fetch(MODELS[0], FOLDER, lambda _: None)
+    command = [sys.executable, "-c", "from arena.providers.local.server import main; main()", path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            address = json.loads(process.stdout.readline())
+            endpoint = Endpoint(name="llama.cpp", url=address["url"])
+            endpoint.set_key(address["key"])
+            endpoint.save()
+            yield endpoint
+        finally:
+            process.kill()
+
+
+def test_llama_cpp_scores_a_text_as_transformers_does(arena, llama_cpp, score, save):
+    arena.contestants.create(name="small", endpoint=llama_cpp, model=MODELS[0].name)
+    texts = [save("The quick brown fox jumps over the lazy dog.", "fox.txt"), save("A 猫 sat.", "cat.txt")]
+    with pytest.raises(CommandError, match="part of a character"):
+        score("--text", texts[0], "--text", texts[1])
+    found = Likelihood.objects.get()
+    assert (found.tokens, found.bytes) == (9, 41)
+    # From transformers, whose weights are not rounded to eight bits as these are.
+    assert found.bits == pytest.approx(29.717, rel=0.05)
+
+
+def test_the_local_model_finds_a_paraphrase_nearer_than_a_lookalike(upload, score, settings):
+    settings.MODELS_DIR = FOLDER
+    answers = {"paraphrase": "A physician treated the kid.", "lookalike": "The wind helped the boat. " * 200}
+    row = {"prompt": "What happened?", "reference": "The doctor helped the child."}
+    upload([row | {"model": model, "answer": answer} for model, answer in answers.items()])
+    score("--local-embeddings")
+    found = dict(AnswerScore.objects.values_list("answer__contestant__name", "similarity"))
+    assert found["paraphrase"] > 0.7 > 0.4 > found["lookalike"]
