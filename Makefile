@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: run test test-postgres test-cluster check bench lock
 
-run: .venv/with-local
+run: .venv/with-local,scores
 	$(BIN)/arena serve --local-models $(ARGS)
 
 test: .venv/with-local,dev

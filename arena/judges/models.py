@@ -4,7 +4,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from arena.catalog.models import Arena, Contestant, Endpoint, Prompt
-from arena.catalog.models.contestant import Priced, validate_parameters
+from arena.catalog.models.contestant import Priced
 
 DEFAULT_INSTRUCTIONS = """\
 You compare two anonymous answers to the same request, and decide which serves the person who asked better.
@@ -16,7 +16,7 @@ The order of the answers is random, and means nothing. Length and formatting ear
 Call a tie if they are about as good, or about as bad."""
 
 
-class Judge(Priced, models.Model):
+class Judge(Priced):
     """One version of a judge. Its verdicts never mix with another version's."""
 
     # What its verdicts describe. Once there is one, changing any of these makes a new version.
@@ -50,19 +50,6 @@ class Judge(Priced, models.Model):
         default=2048,
         validators=[MinValueValidator(1), MaxValueValidator(200_000)],
         help_text="For one reply, its reasoning included.",
-    )
-    parameters = models.JSONField(
-        "other parameters",
-        default=dict,
-        blank=True,
-        validators=[validate_parameters],
-        help_text='Sent with each call, such as {"reasoning_effort": "low"}.',
-    )
-    input_price = models.FloatField(
-        "$ per million input tokens", null=True, blank=True, validators=[MinValueValidator(0)]
-    )
-    output_price = models.FloatField(
-        "$ per million output tokens", null=True, blank=True, validators=[MinValueValidator(0)]
     )
     on_jury = models.BooleanField("sits on the jury", default=True)
     # Why its last run ended early.

@@ -63,6 +63,16 @@ def explain(error: Exception, parameters: Iterable[str], key: str) -> Failure:
     return Failure("error", "model", said, retry_after(response.headers.get("retry-after", "")))
 
 
+def found_connection_closed(error: Exception) -> bool:
+    """Whether the server hung up before any reply, as on a kept connection that it has given up."""
+    from aiohttp import ClientConnectionError, ClientConnectorError
+
+    root = error.__cause__ and error.__cause__.__cause__
+    return isinstance(root, ClientConnectionError) and not isinstance(
+        root, ClientConnectorError | TimeoutError
+    )
+
+
 def retry_after(header: str) -> float | None:
     """The header holds seconds or a date."""
     if re.fullmatch(r"\d+(\.\d+)?", header):

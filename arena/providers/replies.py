@@ -7,9 +7,10 @@ from time import monotonic
 
 from arena.providers.calls import Call, Ending, Piece, Server
 from arena.providers.clients import Client, connection_to
-from arena.providers.failures import Failure, explain
+from arena.providers.failures import Failure, explain, found_connection_closed
 from arena.providers.thinking import ThinkingSplitter
 
+CONNECTIONS_TRIED = 3
 MAX_SECONDS = 20 * 60
 # Far more than a token holds. It ends the answer of a server that ignores the token limit.
 MAX_CHARACTERS_A_TOKEN = 32
@@ -40,22 +41,34 @@ class Reply:
         try:
             connection = await connection_to(server)
             async with connection.places.taken():
-                await self.read(connection.client, server.timeout)
+                await self.read_on_a_live_connection(connection.client, server.timeout)
         except Exception as error:
             # An answer that had ended is whole, even if the token counts after it never came.
             if not self.ending:
                 known = isinstance(error, Failure) and error
                 self.failure = known or explain(error, self.call.parameters, server.key)
 
+    async def read_on_a_live_connection(self, client: Client, timeout: float) -> None:
+        """llama.cpp closes a connection after a stream without saying so. That is no failure of its model."""
+        for tries_left in reversed(range(CONNECTIONS_TRIED)):
+            try:
+                await self.read(client, timeout)
+                return
+            except Exception as error:
+                if not tries_left or self.text or self.reasoning or not found_connection_closed(error):
+                    raise
+
     async def read(self, client: Client, timeout: float) -> None:
         started, clock = monotonic(), asyncio.get_running_loop().time
-        last_moment = clock() + MAX_SECONDS
+        moved, last_moment = clock(), clock() + MAX_SECONDS
         try:
             async with asyncio.timeout(timeout) as silence, aclosing(client.stream(self.call)) as pieces:
                 async for piece in pieces:
                     self.add(piece)
-                    if piece.text or piece.reasoning:
-                        silence.reschedule(min(clock() + timeout, last_moment))
+                    # Moving a timer for every token is dear, so it moves at most a hundred times in its span.
+                    if (piece.text or piece.reasoning) and clock() > moved + timeout / 100:
+                        moved = clock()
+                        silence.reschedule(min(moved + timeout, last_moment))
                     if self.text and self.first_token_seconds is None:
                         self.first_token_seconds = monotonic() - started
                     if len(self.text) + len(self.reasoning) > self.call.max_tokens * MAX_CHARACTERS_A_TOKEN:

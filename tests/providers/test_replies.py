@@ -3,6 +3,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 from time import time
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -116,6 +117,28 @@ def test_a_dead_server_is_the_endpoints_fault(protocol):
         reply = Reply(call())
         run_calls(reply.receive(Server(protocol, f"http://127.0.0.1:{unused.getsockname()[1]}/v1")))
     assert (reply.failure.blame, reply.failure.reason[:17]) == ("endpoint", "Could not connect")
+
+
+@pytest.mark.parametrize(("hang_ups", "status"), [(1, "complete"), (5, "cut_off")])
+def test_a_connection_that_the_server_has_closed_is_replaced(models, protocol, hang_ups, status):
+    models.scripts["m"], reply, left = Script(), Reply(call()), iter(range(hang_ups))
+
+    async def relay(reader, writer):
+        request = await reader.read(1)
+        if next(left, None) is None:
+            model_reader, model_writer = await asyncio.open_connection("127.0.0.1", urlsplit(models.url).port)
+            model_writer.write(request + await reader.readuntil(b"}"))
+            model_writer.write(await reader.read(9999))
+            writer.write(await model_reader.readuntil(b"\r\n0\r\n\r\n"))
+            model_writer.close()
+        writer.close()
+
+    async def through_the_relay():
+        async with await asyncio.start_server(relay, "127.0.0.1", 0) as server:
+            await reply.receive(Server(protocol, f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"))
+
+    run_calls(through_the_relay())
+    assert reply.status == status
 
 
 def test_refused_transport_parameters_are_swapped_and_remembered(models):

@@ -6,8 +6,7 @@ from typing import TypedDict
 
 from arena.battles.rendering.markdown import blocks
 
-# The last block can still turn out to belong to the one before it, as "2" does when it becomes "2.".
-OPEN_BLOCKS = 2
+DECIDED_AFTER = 12  # characters
 # An unfinished line that would show as one thing and then jump to another: bare markers, or a table row.
 UNDECIDED_LINE = re.compile(r"[\s\-=#*_`~>+$\\\[\d.]*|\s*\|.*|\s*```.*")
 
@@ -23,21 +22,25 @@ class GrowingAnswer:
         self.settled_lines = 0
         self.settled_blocks = 0
         self.open: list[str] = []
+        self.known_code: dict[str, str] = {}
 
     def patch(self, text: str) -> Patch:
         """How many of the blocks on the page stay, and which follow them."""
         if text == self.text:
             return {"keep": self.settled_blocks + len(self.open), "blocks": []}
         self.text = text
-        lines = decided(re.split(r"\r\n?|\n", text)[self.settled_lines :])
-        rendered = list(blocks("\n".join(lines)))
+        lines = decided(text.replace("\r\n", "\n").replace("\r", "\n").split("\n")[self.settled_lines :])
+        rendered = list(blocks("\n".join(lines), self.known_code))
         html = [block.html for block in rendered]
         same = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(html, self.open, strict=False))))
         patch: Patch = {"keep": self.settled_blocks + same, "blocks": html[same:]}
-        if len(rendered) > OPEN_BLOCKS:
-            self.settled_lines += rendered[-OPEN_BLOCKS].first_line
-            self.settled_blocks += len(rendered) - OPEN_BLOCKS
-        self.open = html[-OPEN_BLOCKS:]
+        # The last block can join the one before it, as "2" does when it becomes "2.", only while it is short.
+        has_begun = rendered and len("".join(lines[rendered[-1].first_line :])) > DECIDED_AFTER
+        stay_open = 1 if has_begun else 2
+        if len(rendered) > stay_open:
+            self.settled_lines += rendered[-stay_open].first_line
+            self.settled_blocks += len(rendered) - stay_open
+        self.open = html[-stay_open:]
         return patch
 
 

@@ -32,8 +32,12 @@ class Renderer(RendererHTML):
 
     def fence(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
         code, language = tokens[idx].content, tokens[idx].info.strip().partition(" ")[0].lower()
-        lexer = lexer_for(language) if len(code) <= MAX_HIGHLIGHTED_CHARACTERS else None
-        html = highlight(code, lexer, formatter) if lexer else escape(code)
+        if len(code) > MAX_HIGHLIGHTED_CHARACTERS or not lexer_for(language):
+            html = escape(code)
+        elif "highlighted" in env:
+            html = growing_code(code, language, env["highlighted"])
+        else:
+            html = highlighted(code, language)
         button = '<button type="button" class="quiet">Copy</button>'
         return f'<div class="code" dir="ltr">{button}<pre tabindex="0"><code>{html}</code></pre></div>'
 
@@ -78,12 +82,31 @@ def lexer_for(language: str) -> Lexer | None:
         return None
 
 
-def blocks(text: str) -> Iterator[Block]:
-    """The top-level blocks, each of which finds its own direction of writing."""
+def highlighted(code: str, language: str) -> str:
+    lexer = lexer_for(language)
+    assert lexer
+    return highlight(code, lexer, formatter)
+
+
+def growing_code(code: str, language: str, known: dict[str, str]) -> str:
+    """Highlighting is the dearest part of rendering, so the line in progress stays plain until it ends."""
+    lines, line_end, last = code.rpartition("\n")
+    if (lines := lines + line_end) not in known:
+        known.clear()
+        known[lines] = highlighted(lines, language) if lines else ""
+    return known[lines] + escape(last)
+
+
+def blocks(text: str, known_code: dict[str, str] | None = None) -> Iterator[Block]:
+    """The top-level blocks, each of which finds its own direction of writing.
+
+    A text that is still growing passes the same `known_code` each time.
+    """
+    env = {} if known_code is None else {"highlighted": known_code}
     tokens, start = parser.parse(text), 0
     for end, token in enumerate(tokens, 1):
         if token.level == 0 and token.nesting <= 0:
-            html = parser.renderer.render(tokens[start:end], parser.options, {})
+            html = parser.renderer.render(tokens[start:end], parser.options, env)
             yield Block((tokens[start].map or [0])[0], f'<div dir="auto">{html}</div>')
             start = end
 

@@ -21,11 +21,25 @@ def validate_parameters(parameters: Any) -> None:
         raise ValidationError(f"The arena sets these itself: {', '.join(reserved)}.")
 
 
-class Priced:
-    """For a record with prices in dollars per million tokens, which may be unknown."""
+class Priced(models.Model):
+    """What contestants and judges share: further parameters for their calls, and prices if they are known."""
 
-    input_price: Any
-    output_price: Any
+    parameters = models.JSONField(
+        "other parameters",
+        default=dict,
+        blank=True,
+        validators=[validate_parameters],
+        help_text='Sent with each call, such as {"reasoning_effort": "low"}.',
+    )
+    input_price = models.FloatField(
+        "$ per million input tokens", null=True, blank=True, validators=[MinValueValidator(0)]
+    )
+    output_price = models.FloatField(
+        "$ per million output tokens", null=True, blank=True, validators=[MinValueValidator(0)]
+    )
+
+    class Meta:
+        abstract = True
 
     def check_prices(self) -> None:
         if (self.input_price is None) != (self.output_price is None):
@@ -36,7 +50,7 @@ class Priced:
             return None
         if input_tokens is None or output_tokens is None:
             return None
-        return float(input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
+        return (input_tokens * self.input_price + output_tokens * self.output_price) / 1e6
 
 
 class ContestantQuerySet(models.QuerySet["Contestant"]):
@@ -51,7 +65,7 @@ class ContestantQuerySet(models.QuerySet["Contestant"]):
         return self.live().filter(Q(rested_until=None) | Q(rested_until__lte=timezone.now()))
 
 
-class Contestant(Priced, models.Model):
+class Contestant(Priced):
     """A model with its system prompt and settings; without an endpoint, recorded answers or a name."""
 
     # What a rating describes. Once there is a record, changing one of these makes a new contestant.
@@ -74,19 +88,6 @@ class Contestant(Priced, models.Model):
         default=4096,
         validators=[MinValueValidator(1), MaxValueValidator(200_000)],
         help_text="For one answer, its reasoning included.",
-    )
-    parameters = models.JSONField(
-        "other parameters",
-        default=dict,
-        blank=True,
-        validators=[validate_parameters],
-        help_text='Sent with each call, such as {"reasoning_effort": "low"}.',
-    )
-    input_price = models.FloatField(
-        "$ per million input tokens", null=True, blank=True, validators=[MinValueValidator(0)]
-    )
-    output_price = models.FloatField(
-        "$ per million output tokens", null=True, blank=True, validators=[MinValueValidator(0)]
     )
     aliases = models.CharField(
         max_length=200,
