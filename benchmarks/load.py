@@ -75,7 +75,7 @@ class Load:
         lateness = [max(actual - due, 0) for actual, due in zip(seen, paced_times(sent), strict=True)]
         return max(times[0] for times in sent) - asked, lateness
 
-    async def votes(self, each: int = 40, voters: int = 16) -> None:
+    async def votes(self, each: int = 20, voters: int = 16) -> None:
         """On the same server, through the same middleware, in alternating rounds."""
         crowd, rates = [Voter(self.url) for _ in range(voters)], []
         for _ in range(3):

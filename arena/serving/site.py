@@ -67,8 +67,6 @@ def get_ready_for_battles() -> None:
     # loaded again and again, and each scan stalls every stream.
     gc.freeze()
     gc.set_threshold(50_000)
-    # After each query, a database thread waits this long for a busy event loop, holding its locks.
-    sys.setswitchinterval(0.0005)
 
 
 def server_config() -> uvicorn.Config:

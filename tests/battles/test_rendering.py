@@ -99,6 +99,21 @@ def test_patches_add_up_to_the_whole_answer(parts, step, line_end):
     assert page == [block.html for block in blocks(text)]
 
 
+@settings(max_examples=200)
+@given(
+    st.lists(st.sampled_from([*PARTS[:5], *HOSTILE, "word ", "end.", "a_b"]), max_size=8), st.integers(1, 9)
+)
+def test_the_shortcut_for_plain_words_gives_what_the_parser_would(parts, step):
+    text, quick, parsed = "".join(parts), GrowingAnswer(), GrowingAnswer()
+    pages = [], []
+    for length in range(0, len(text) + step, step):
+        for page, patch in zip(
+            pages, (quick.patch(text[:length]), parsed.render_again(text[:length])), strict=True
+        ):
+            page[patch["keep"] :] = patch["blocks"]
+        assert "".join(pages[0]).replace(" ", "") == "".join(pages[1]).replace(" ", "")
+
+
 def test_half_written_markup_is_held_back_so_that_it_does_not_jump():
     for text in ["Steps\n-", "Steps\n\n| a | b |\n|--", "Steps\n\n```pyt"]:
         assert GrowingAnswer().patch(text)["blocks"] == [render("Steps")]

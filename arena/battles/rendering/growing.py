@@ -9,6 +9,8 @@ from arena.battles.rendering.markdown import blocks
 DECIDED_AFTER = 12  # characters
 # An unfinished line that would show as one thing and then jump to another: bare markers, or a table row.
 UNDECIDED_LINE = re.compile(r"[\s\-=#*_`~>+$\\\[\d.]*|\s*\|.*|\s*```.*")
+PLAIN_WORDS = re.compile(r"(?:[^\W_]|[ ,.!?'])*")
+CLOSING_TAGS = re.compile(r"(?:</\w+>\n?)+\Z")
 
 
 class Patch(TypedDict):
@@ -28,7 +30,22 @@ class GrowingAnswer:
         """How many of the blocks on the page stay, and which follow them."""
         if text == self.text:
             return {"keep": self.settled_blocks + len(self.open), "blocks": []}
-        self.text = text
+        before, self.text = self.text, text
+        return self.add_words(before.rstrip(" "), text.rstrip(" ")) or self.render_again(text)
+
+    def add_words(self, before: str, text: str) -> Patch | None:
+        """Most frames only add plain words after a word, which needs no parser."""
+        line = before[max(before.rfind("\n"), before.rfind("\r")) + 1 :]
+        if not self.open or not line[-1:].isalnum() or UNDECIDED_LINE.fullmatch(line):
+            return None
+        html, added = self.open[-1], text[len(before) :]
+        end = CLOSING_TAGS.search(html, max(len(html) - 200, 0))
+        if not end or not html.endswith(line[-1], 0, end.start()) or not PLAIN_WORDS.fullmatch(added):
+            return None
+        self.open[-1] = html[: end.start()] + added + end[0]
+        return {"keep": self.settled_blocks + len(self.open) - 1, "blocks": self.open[-1:]}
+
+    def render_again(self, text: str) -> Patch:
         lines = decided(text.replace("\r\n", "\n").replace("\r", "\n").split("\n")[self.settled_lines :])
         rendered = list(blocks("\n".join(lines), self.known_code))
         html = [block.html for block in rendered]
