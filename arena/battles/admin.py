@@ -30,7 +30,8 @@ class VoteAdmin(admin.ModelAdmin[Vote]):
 
     @admin.action(description="Set aside: keep, but do not count", permissions=["change"])
     def set_aside(self, request: HttpRequest, votes: QuerySet[Vote]) -> None:
-        self.mark(request, votes.filter(excluded=""), Vote.Excluded.ADMIN)
+        undecided = ("", Vote.Excluded.SCREENED, Vote.Excluded.FLOOD)
+        self.mark(request, votes.filter(excluded__in=undecided), Vote.Excluded.ADMIN)
 
     @admin.action(description="Count again", permissions=["change"])
     def count_again(self, request: HttpRequest, votes: QuerySet[Vote]) -> None:

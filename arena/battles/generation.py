@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from arena.battles.answers import Attempt
 from arena.battles.jobs import CALLS_AT_ONCE, leased, patiently, while_leased
@@ -36,17 +37,17 @@ def missing(arena: Arena) -> dict[Contestant, list[Prompt]]:
 def generate(arena: Arena, on_progress: Callable[[Tally], None] = lambda _: None) -> Tally:
     """Ends early if the arena's Generation is deleted. Raises AlreadyRunning."""
     Generation.objects.get_or_create(arena=arena)
-    with leased(Generation.objects.filter(arena=arena)):
+    with leased(Generation.objects.filter(arena=arena)) as lease:
         work = missing(arena)
         tally = Tally(total=sum(map(len, work.values())))
         on_progress(tally)
-        run_calls(Recorder(arena, tally, on_progress).record_all(work))
+        run_calls(Recorder(lease, tally, on_progress).record_all(work))
         return tally
 
 
 @dataclass
 class Recorder:
-    arena: Arena
+    lease: QuerySet[Generation]
     tally: Tally
     on_progress: Callable[[Tally], None]
 
@@ -59,7 +60,7 @@ class Recorder:
             for contestant, prompts in work.items()
             for _ in range(CALLS_AT_ONCE)
         )
-        await while_leased(Generation.objects.filter(arena=self.arena), lanes)
+        await while_leased(self.lease, lanes)
 
     async def record_each(
         self, contestant: Contestant, prompts: list[Prompt], places: asyncio.Semaphore

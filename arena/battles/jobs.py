@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
+from uuid import uuid4
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -23,14 +24,18 @@ class AlreadyRunning(Exception):
 
 
 @contextmanager
-def leased(request: QuerySet[Any]) -> Iterator[None]:
-    """`request` is one row with `lease_until`. It outlives only a killed process, for a sweep to find."""
-    if not request.filter(lease_until__lte=timezone.now()).update(lease_until=timezone.now() + LEASE):
+def leased(request: QuerySet[Any]) -> Iterator[QuerySet[Any]]:
+    """`request` is one Job. It outlives only a killed process, for a sweep to find.
+
+    Yields the row for as long as it is ours: after a stop or a lapse, another run may hold it.
+    """
+    holder, free = uuid4(), request.filter(lease_until__lte=timezone.now())
+    if not free.update(lease_until=timezone.now() + LEASE, holder=holder):
         raise AlreadyRunning
     try:
-        yield
+        yield request.filter(holder=holder)
     finally:
-        request.delete()
+        request.filter(holder=holder).delete()
 
 
 async def while_leased(request: QuerySet[Any], work: Iterable[Coroutine[Any, Any, None]]) -> bool:

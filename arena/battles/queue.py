@@ -71,6 +71,14 @@ def pairs_left(voter: Voter, prompt: Prompt) -> list[Pair]:
     return []
 
 
+def finish_exhausted_prompts(voter: Voter) -> None:
+    """An admin's change can leave a prompt with no more pairs, which no vote would then finish."""
+    unfinished = voter.battles.filter(prompt_finished=False)
+    waiting = unfinished.filter(status=Battle.Status.READY).values("prompt")
+    for prompt in Prompt.objects.filter(pk__in=unfinished.values("prompt")).exclude(pk__in=waiting):
+        pairs_left(voter, prompt)
+
+
 def take_queued(prompt: Prompt, pairs: list[Pair]) -> list[Pair]:
     """The first of these pairs that an admin has queued, if any, which then leaves the queue."""
     for queued in prompt.queued.order_by("pk"):

@@ -9,11 +9,10 @@ from django.db import transaction
 from arena.battles.models import Answer
 from arena.battles.style import style_counts
 from arena.catalog.models import Arena, Contestant, Prompt
+from arena.catalog.models.contestant import MAX_NAME_CHARACTERS
 from arena.catalog.prompt_files import AnswerRow, PromptRow, PromptSet
 from arena.catalog.tagging import language_of
 from arena.providers.thinking import split_thinking
-
-MAX_NAME_CHARACTERS = 200
 
 
 class Added(NamedTuple):

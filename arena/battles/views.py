@@ -38,7 +38,7 @@ def for_voters(view: View) -> View:
             if wants_json:
                 return JsonResponse({"message": NO_ENTRY}, status=403)
             context = {"access": arena.access, "slug": slug, "has_board": arena.board_is_visible}
-            context["has_voted"] = visitor.every_voter(arena).exists()
+            context["voter"] = visitor.every_voter(arena).order_by("-consent").first()
             return render(request, "battles/no_entry.html", context, status=403)
         try:
             return view(request, arena, visitor, **arguments)
@@ -56,7 +56,8 @@ def battle_page(request: HttpRequest, arena: Arena, visitor: Visitor, id: UUID |
     if visitor.owes_proof(arena):
         return redirect("check", arena.slug)
     battle = voting.own_battle(arena, visitor, id) if id else None
-    voter = visitor.find_voter(arena)
+    if voter := visitor.find_voter(arena):
+        queue.finish_exhausted_prompts(voter)
     context = {
         "arena": arena,
         "voter": voter,
@@ -113,17 +114,26 @@ def feedback(request: HttpRequest, arena: Arena, visitor: Visitor, id: UUID) -> 
 
 
 @require_POST
-@for_voters
-def consent(request: HttpRequest, arena: Arena, visitor: Visitor) -> HttpResponse:
-    voter = visitor.voter(arena)
-    voter.consent = "consent" in request.POST
-    voter.save(update_fields=["consent"])
+def consent(request: HttpRequest, slug: str) -> HttpResponse:
+    """Also for those who have lost their access since they voted."""
+    arena, visitor, given = (
+        get_object_or_404(Arena, slug=slug),
+        Visitor.of(request),
+        "consent" in request.POST,
+    )
+    try:
+        voters = arena.voters.filter(pk=visitor.voter(arena).pk) if given else visitor.every_voter(arena)
+    except Refusal as refusal:
+        return JsonResponse({"message": str(refusal)}, status=403)
+    if not voters.update(consent=given) and not visitor.may_enter(arena):
+        return JsonResponse({"message": NO_ENTRY}, status=403)
     return JsonResponse({"message": "Saved."})
 
 
 @for_voters
 def own_votes(request: HttpRequest, arena: Arena, visitor: Visitor) -> HttpResponse:
-    voter = visitor.find_voter(arena)
+    if voter := visitor.find_voter(arena):
+        queue.finish_exhausted_prompts(voter)
     voted = arena.battles.filter(voter=voter, status=Battle.Status.VOTED).order_by("-created")
     battles = voted.select_related("vote", "prompt", "model_a", "model_b")
     ranking = own_ranking(voter) if voter else []

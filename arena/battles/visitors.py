@@ -34,6 +34,12 @@ class Visitor:
         return getattr(self.user, "is_staff", False)
 
     @property
+    def account(self) -> str:
+        """With the date, since a restore can give a deleted account's id to a new one."""
+        joined = getattr(self.user, "date_joined", None)
+        return f"{self.user.pk}:{joined.timestamp()}" if joined else ""
+
+    @property
     def address(self) -> str:
         return hashed_address(self.ip)
 
@@ -50,7 +56,7 @@ class Visitor:
     def identity(self, arena: Arena) -> tuple[str, str] | None:
         """The kind and pseudonym of a visitor who is not invited."""
         if self.has_account(arena):
-            return Voter.Kind.SIGNED_IN, arena.pseudonym(f"user:{self.user.pk}")
+            return Voter.Kind.SIGNED_IN, arena.pseudonym(f"user:{self.account}")
         if arena.access == Arena.Access.OPEN and (browser := self.cookies.get(BROWSER_COOKIE)):
             return Voter.Kind.ANONYMOUS, arena.pseudonym(f"browser:{browser}")
         return None
@@ -72,7 +78,7 @@ class Visitor:
     def every_voter(self, arena: Arena) -> QuerySet[Voter]:
         """All that this visitor has voted as, whether or not they may still vote."""
         browser, token = (self.cookies.get(name) for name in (BROWSER_COOKIE, invitation_cookie(arena)))
-        known = {"user": self.user.pk, "browser": browser, "invitation": token}
+        known = {"user": self.account, "browser": browser, "invitation": token}
         pseudonyms = [arena.pseudonym(f"{kind}:{value}") for kind, value in known.items() if value]
         return arena.voters.filter(pseudonym__in=pseudonyms)
 

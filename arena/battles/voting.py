@@ -35,28 +35,33 @@ def own_battle(arena: Arena, visitor: Visitor, battle_id: object, *, lock: bool 
     return battle
 
 
-@transaction.atomic
 def cast(arena: Arena, visitor: Visitor, battle_id: object, winner: Vote.Winner) -> Battle:
     """A repeat of the request changes nothing: the first vote stands."""
-    battle = own_battle(arena, visitor, battle_id, lock=True)
-    if battle.status == Battle.Status.VOTED:
-        return battle
-    check_open(arena)
-    if battle.status == Battle.Status.STREAMING:
-        raise Refusal("Wait for both answers, or stop them, before you vote.")
-    if battle.status != Battle.Status.READY:
-        raise Refusal("This battle ended without a vote. Start another.")
-    vote = vote_on(battle, winner)
+    # The reading comes before the transaction, which on SQLite holds up every other writer.
+    while (battle := own_battle(arena, visitor, battle_id)).status != Battle.Status.VOTED:
+        check_open(arena)
+        if battle.status == Battle.Status.STREAMING:
+            raise Refusal("Wait for both answers, or stop them, before you vote.")
+        if battle.status != Battle.Status.READY:
+            raise Refusal("This battle ended without a vote. Start another.")
+        if commit(battle, vote_on(battle, winner)):
+            metrics.count_vote(battle)
+            break
+    return battle
+
+
+@transaction.atomic
+def commit(battle: Battle, vote: Vote) -> bool:
+    if not end(battle, Battle.Status.VOTED):
+        return False
     try:
         with transaction.atomic():
             vote.save()
     except IntegrityError:
         vote.comparison, vote.excluded = "", Vote.Excluded.REPEAT
         vote.save()
-    end(battle, Battle.Status.VOTED)
-    Revision.advance(arena.pk)
-    transaction.on_commit(lambda: metrics.count_vote(battle))
-    return battle
+    Revision.advance(battle.arena_id)
+    return True
 
 
 def vote_on(battle: Battle, winner: Vote.Winner) -> Vote:
@@ -95,11 +100,15 @@ def skip(arena: Arena, visitor: Visitor, battle_id: object) -> Battle:
     return battle
 
 
-def end(battle: Battle, status: Battle.Status) -> None:
+def end(battle: Battle, status: Battle.Status) -> bool:
+    """False if the battle has changed since it was read. Each turn has a lease of its own."""
+    as_read = Battle.objects.filter(pk=battle.pk, status=battle.status, lease_until=battle.lease_until)
+    if not as_read.update(status=status, message="", shown=[]):
+        return False
     battle.status, battle.message, battle.shown = status, "", []
-    battle.save(update_fields=["status", "message", "shown"])
     if not battle.prompt_finished:
         battle.prompt_finished = not queue.pairs_left(battle.voter, battle.prompt)
+    return True
 
 
 def comparison_of(battle: Battle, turns: list[Turn]) -> str:

@@ -34,8 +34,8 @@ def save_contestant(edited: Contestant) -> Contestant:
     """
     stored = Contestant.objects.filter(pk=edited.pk).first()
     if stored and settings_of(stored) != settings_of(edited) and stored.has_record():
-        stored.retired = True
-        stored.save(update_fields=["retired"])
+        stored.retired, stored.listed = True, stored.listed and edited.listed
+        stored.save(update_fields=["retired", "listed"])
         edited.pk, edited._state.adding = None, True
         edited.name = free_name(edited.arena, edited.name)
     edited.failures, edited.rested_until, edited.last_error = 0, None, ""

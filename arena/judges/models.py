@@ -3,6 +3,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from arena.battles.models.answer import Job
 from arena.catalog.models import Arena, Contestant, Endpoint, Prompt
 from arena.catalog.models.contestant import Priced
 
@@ -114,12 +115,11 @@ class Verdict(models.Model):
         return f"{self.judge} on {self.model_a} against {self.model_b}"
 
 
-class Run(models.Model):
+class Run(Job):
     """A standing request to judge until there are `goal` comparisons. Whoever holds the lease is on it."""
 
     judge = models.OneToOneField(Judge, models.CASCADE, related_name="run")
     goal = models.PositiveIntegerField()
-    lease_until = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
         return f"Run of {self.judge}"

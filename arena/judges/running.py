@@ -33,8 +33,7 @@ OUT_OF_BUDGET = (
 
 def run(request: Run, on_verdict: Callable[[], None] = lambda: None) -> str:
     """Returns why it ended short of its goal, if it did. Raises AlreadyRunning."""
-    lease = Run.objects.filter(pk=request.pk)
-    with leased(lease):
+    with leased(Run.objects.filter(pk=request.pk)) as lease:
         judge = Judge.objects.select_related("arena", "endpoint").get(pk=request.judge_id)
         this = Judge.objects.filter(pk=judge.pk)
         this.update(problem="")

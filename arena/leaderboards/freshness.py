@@ -50,10 +50,12 @@ def inputs_of(arena: Arena) -> dict[str, Any]:
 
 
 def is_stale(arena: Arena) -> bool:
-    made_from = arena.snapshots.values_list("inputs", flat=True).first()
-    if made_from is None:
+    if (newest := arena.snapshots.values_list("inputs", "embargo").first()) is None:
         return arena.votes.visible().exists() or calls(arena).exists()
-    return bool(made_from != inputs_of(arena))
+    made_from, embargo = newest
+    # A board that has just been published must not wait for an embargo from before.
+    is_kept_back = arena.board_is_visible and embargo is not None and embargo > timezone.now()
+    return is_kept_back or bool(made_from != inputs_of(arena))
 
 
 def incomplete() -> QuerySet[Snapshot]:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from django.db import connection, transaction
+from django.db import transaction
 
 import ratings
+from arena import frames
 from arena.battles.models import Answer, Revision, Vote, Voter
 from arena.catalog.models import Arena, Contestant
 
@@ -105,14 +106,7 @@ def store_votes(arena: Arena, frame: pl.DataFrame, contestants: dict[str, int]) 
         pl.exclude("model_a", "model_b", "voter", "prompt"),
         voter_id=pl.Series([voter.pk for voter in voters])[frame["voter"]],
         question_id=pl.format("simulated-{}", "prompt"),
-        arena_id=arena.pk,
-        count=1,
-        excluded=pl.lit(""),
-        comparison=pl.lit(""),
     )
-    # Model instances would take many times as long.
-    columns = ", ".join(map(connection.ops.quote_name, table.columns))
-    statement = f"INSERT INTO {Vote._meta.db_table} ({columns}) VALUES ({', '.join(['%s'] * table.width)})"
     for batch in table.iter_slices(BATCH):
-        with transaction.atomic(), connection.cursor() as cursor:
-            cursor.executemany(statement, batch.rows())
+        with transaction.atomic():
+            frames.insert(Vote, batch, arena_id=arena.pk)

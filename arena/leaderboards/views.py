@@ -1,10 +1,12 @@
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
 from django.utils.cache import patch_cache_control
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
@@ -26,6 +28,7 @@ class Tab(NamedTuple):
 
 
 # Each has a template of its name.
+KEPT_AN_HOUR = 4
 TABS = {
     "ranking": Tab("Ranking", ranking.context),
     "decision": Tab("Decision", decision.context),
@@ -43,7 +46,7 @@ def tab_page(request: HttpRequest, slug: str, id: int | None = None, tab: str = 
     if tab not in TABS:
         raise Http404
     if not arena.shows_board_to(request.user):
-        return render(request, "leaderboards/private.html", {"arena": arena}, status=403)
+        return not_public(request, arena)
     # First, so that a snapshot that arrives while the page is made still counts as news.
     context = {"version": version_of(request, arena), "tabs": TABS, "tab": tab, "tab_title": TABS[tab].title}
     reading = read(request, arena, id, detailed=tab != "ranking")
@@ -60,7 +63,7 @@ def contestant_page(
 ) -> HttpResponse:
     arena = get_object_or_404(Arena, slug=slug)
     if not arena.shows_board_to(request.user):
-        return render(request, "leaderboards/private.html", {"arena": arena}, status=403)
+        return not_public(request, arena)
     context = {"version": version_of(request, arena)}
     if (reading := read(request, arena, id, detailed=True)) is None:
         raise Http404
@@ -75,16 +78,25 @@ def read(request: HttpRequest, arena: Arena, id: int | None, *, detailed: bool) 
     shown = snapshots.shown_to(arena, request.user)
     if id is not None:
         snapshot = get_object_or_404(shown, pk=id)
-        keep(snapshot)
+        keep(request, snapshot)
         return Reading(request, arena, snapshot, permanent=True)
     newest = (shown.filter(complete=True).first() if detailed else None) or shown.first()
     return Reading(request, arena, newest, permanent=False) if newest else None
 
 
-def keep(snapshot: Snapshot) -> None:
+def keep(request: HttpRequest, snapshot: Snapshot) -> bool:
+    """Visitors may keep only a few an hour, or anyone could fill the disk."""
     if not snapshot.kept:
-        snapshots.keep(snapshot)
-        tasks.complete_snapshots()
+        recent = snapshot.arena.snapshots.filter(kept=True, created__gt=timezone.now() - timedelta(hours=1))
+        if request.user.is_staff or recent.count() < KEPT_AN_HOUR:
+            snapshots.keep(snapshot)
+            tasks.complete_snapshots()
+    return snapshot.kept
+
+
+def not_public(request: HttpRequest, arena: Arena) -> HttpResponse:
+    # Without the arena itself, whose name may be private.
+    return render(request, "leaderboards/private.html", {"opens_later": arena.board_is_public}, status=403)
 
 
 def frame(arena: Arena, reading: Reading | None) -> dict[str, Any]:
@@ -128,7 +140,9 @@ def permanent_link(request: HttpRequest, slug: str, id: int) -> HttpResponse:
         if (snapshot := shown.first()) is None:
             raise Http404
         messages.info(request, "Votes have come in since, so this is the newest board.")
-    keep(snapshot)
+    if not keep(request, snapshot):
+        snapshot = shown.filter(kept=True).first() or snapshot
+        messages.info(request, "Many boards were kept in the last hour, so this is the newest of those.")
     return redirect(f"{snapshot.get_absolute_url()}#snapshot")
 
 
@@ -137,7 +151,7 @@ def permanent_link(request: HttpRequest, slug: str, id: int) -> HttpResponse:
 def download(request: HttpRequest, slug: str, id: int, ending: str) -> HttpResponse:
     reading = named(request, slug, id)
     snapshot = reading.snapshot
-    keep(snapshot)
+    keep(request, snapshot)
     response: HttpResponse
     if ending == "json":
         facts = ("id", "created", "digest", "options", "library_version", "votes_have_changed")

@@ -3,9 +3,9 @@ from datetime import datetime
 from typing import Any
 
 from django.db import models
-from django.utils import timezone
 
 from arena.battles.models import Answer
+from arena.battles.models.answer import Job
 from arena.catalog.models import Arena, Contestant, Endpoint
 
 
@@ -48,12 +48,11 @@ def last_changed(arena: Arena) -> datetime | None:
     return Sheet.objects.filter(arena=arena).exclude(figures={}).values_list("summed", flat=True).first()
 
 
-class Scoring(models.Model):
+class Scoring(Job):
     """A standing request to score what is missing. Whoever holds the lease is working on it."""
 
     arena = models.OneToOneField(Arena, models.CASCADE, primary_key=True, related_name="scoring")
     asks_contestants = models.BooleanField(default=False)
-    lease_until = models.DateTimeField(default=timezone.now)
     done = models.PositiveIntegerField(default=0)
     total = models.PositiveIntegerField(default=0)
 

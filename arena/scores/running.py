@@ -22,10 +22,10 @@ MOST_FAILURES = 3
 def run(request: Scoring, on_progress: Callable[[int, int], None] = lambda *_: None) -> Sheet:
     """Ends early if the request is deleted. Raises AlreadyRunning."""
     row = Scoring.objects.filter(pk=request.pk)
-    with leased(row):
+    with leased(row) as lease:
         sheet, _ = Sheet.objects.get_or_create(arena=request.arena)
         runner = Runner(request, on_progress)
-        if not run_calls(while_leased(row, [runner.score_all(sheet)])):
+        if not run_calls(while_leased(lease, [runner.score_all(sheet)])):
             sum_up(request.arena)
         Sheet.objects.filter(pk=sheet.pk).update(problems=[f"{x}: {y}" for x, y in runner.problems.items()])
     return Sheet.objects.get(pk=sheet.pk)

@@ -6,6 +6,7 @@ from pathlib import Path
 from django.db import transaction
 
 from arena.catalog.models import Arena
+from arena.catalog.models.contestant import MAX_NAME_CHARACTERS
 from arena.database import storable
 from arena.scores import texts
 from arena.scores.models import Likelihood, Passage, TaskResult, digest
@@ -15,7 +16,6 @@ from ratings.results import counted, listed
 from ratings.scoring.files import Results, read_results
 from ratings.scoring.language import Surprise
 
-MAX_NAME_CHARACTERS = 200
 MAX_TEXT_CHARACTERS = 10_000_000
 BATCH = 1000
 

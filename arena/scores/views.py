@@ -5,7 +5,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.contrib import messages
-from django.core.files.uploadedfile import UploadedFile
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -18,6 +17,7 @@ from arena.scores import presenting, references, tasks
 from arena.scores.forms import ScoreForm
 from arena.scores.metrics import METRICS, REFERENCES
 from arena.scores.models import Likelihood, Scoring, Sheet, TaskResult
+from arena.uploaded_files import saved
 
 
 def sheet_of(slug: str) -> Sheet:
@@ -31,7 +31,7 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
     sheet = sheet_of(slug)
     arena = sheet.arena
     if not arena.shows_board_to(request.user):
-        return render(request, "leaderboards/private.html", {"arena": arena}, status=403)
+        return boards.not_public(request, arena)
     context: dict[str, Any] = {"version": boards.version_of(request, arena), "tabs": boards.TABS}
     reading = boards.read(request, arena, None, detailed=False)
     order = [str(reading.ids[each["model"]]) for each in reading.board["models"]] if reading else []
@@ -168,16 +168,6 @@ def files(request: HttpRequest, slug: str) -> HttpResponse:
         "passages": arena.passages.count(),
     }
     return render(request, "scores/files.html", context)
-
-
-def saved(uploads: "list[UploadedFile[bytes]]", folder: Path) -> list[Path]:
-    """Under their own names, which the reader uses in its messages."""
-    paths = [folder / str(number) / str(upload.name) for number, upload in enumerate(uploads)]
-    for path, upload in zip(paths, uploads, strict=True):
-        path.parent.mkdir(parents=True)
-        with path.open("wb") as copy:
-            copy.writelines(upload.chunks())
-    return paths
 
 
 @require_POST

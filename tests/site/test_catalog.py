@@ -7,6 +7,7 @@ from django.forms import model_to_dict
 
 from arena.battles.models import Revision, Vote
 from arena.catalog.models import Arena, Contestant, Endpoint
+from arena.leaderboards.freshness import is_stale
 from tests.servers import Script
 
 KEY = "sk-very-secret"
@@ -100,7 +101,8 @@ def test_a_changed_setting_makes_a_new_contestant_once_there_are_votes(pair, vot
     voter.vote()
     edit_contestant(kestrel, system_prompt="One\r\nTwo", input_price=1, output_price=2)
     assert Contestant.objects.count() == 2
-    edit_contestant(kestrel, temperature=0.5)
+    edit_contestant(kestrel, temperature=0.5, listed=False)
+    assert not Contestant.objects.filter(model="kestrel-id", listed=True).exists()
     states = Contestant.objects.filter(model="kestrel-id").values_list("name", "temperature", "retired")
     assert list(states) == [("kestrel", None, True), ("kestrel (2)", 0.5, False)]
     assert kestrel in Vote.objects.get().battle.sides
@@ -144,3 +146,17 @@ def test_a_contestant_with_votes_stays_but_a_whole_arena_can_be_deleted(arena, p
     assert Contestant.objects.count() == 2
     staff.post(f"/admin/catalog/arena/{arena.pk}/delete/", {"post": "yes"})
     assert not Arena.objects.exists()
+
+
+def test_new_prices_make_the_board_stale(arena, pair, voter, staff, work):
+    voter.ask()
+    voter.vote()
+    work()
+    staff.post("/manage/demo/prices/", {f"{pair[0].pk}-input_price": 1, f"{pair[0].pk}-output_price": 2})
+    assert is_stale(arena)
+
+
+def test_an_admins_decision_holds_for_a_vote_that_screening_set_aside(arena, pair, staff):
+    vote = arena.votes.create(model_a=pair[0], model_b=pair[1], winner=0, excluded="screened")
+    staff.post("/admin/battles/vote/", {"action": "set_aside", "_selected_action": vote.pk})
+    assert Vote.objects.values_list("excluded", "reviewed").get() == ("admin", True)

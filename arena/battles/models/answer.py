@@ -55,11 +55,20 @@ class Answer(models.Model):
         return f"{self.contestant} on {self.prompt}"
 
 
-class Generation(models.Model):
-    """A standing request to record an arena's missing answers. Whoever holds the lease is working on it."""
+class Job(models.Model):
+    """A standing request for long work. Whoever holds its lease is working on it: see `jobs`."""
+
+    lease_until = models.DateTimeField(default=timezone.now)
+    holder = models.UUIDField(null=True)
+
+    class Meta:
+        abstract = True
+
+
+class Generation(Job):
+    """A request to record an arena's missing answers."""
 
     arena = models.OneToOneField(Arena, models.CASCADE, primary_key=True, related_name="generation")
-    lease_until = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
         return f"Recording answers for {self.arena}"

@@ -10,6 +10,7 @@ from arena.catalog.models.arena import Arena
 from arena.catalog.models.endpoint import Endpoint
 from arena.providers.calls import Call, Message
 
+MAX_NAME_CHARACTERS = 200
 # These would change what is asked, or lift the token limit on which the budget relies.
 RESERVED_PARAMETERS = {"model", "messages", "system", "stream", "n", "max_tokens", "max_completion_tokens"}
 
@@ -72,7 +73,7 @@ class Contestant(Priced):
     SETTINGS = ("endpoint", "model", "system_prompt", "temperature", "top_p", "max_tokens", "parameters")
 
     arena = models.ForeignKey(Arena, models.CASCADE, related_name="contestants")
-    name = models.CharField(max_length=200)
+    name = models.CharField(max_length=MAX_NAME_CHARACTERS)
     endpoint = models.ForeignKey(Endpoint, models.PROTECT, null=True, blank=True, related_name="contestants")
     model = models.CharField(max_length=200, blank=True, help_text="The model's id at the endpoint.")
     system_prompt = models.TextField(blank=True)
@@ -132,9 +133,10 @@ class Contestant(Priced):
         return self.name if self.listed else "An unlisted model"
 
     def has_record(self) -> bool:
-        """Whether it has votes, or answers that may yet get votes."""
+        """Whether it has votes or scores, or answers that may yet get some."""
         votes = self.arena.votes.filter(Q(model_a=self) | Q(model_b=self))
-        return self.answers.filter(status__in=self.answers.model.VOTABLE).exists() or votes.exists()
+        answers = self.answers.filter(status__in=self.answers.model.VOTABLE)
+        return any(rows.exists() for rows in (answers, self.likelihoods, self.task_results, votes))
 
     def call(self, messages: list[Message]) -> Call:
         own = [message["content"] for message in messages if message["role"] == "system"]

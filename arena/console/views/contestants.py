@@ -71,5 +71,7 @@ def prices(request: HttpRequest, slug: str) -> HttpResponse:
     sent = [form for form in forms if form.is_bound]
     if request.method != "POST" or not all(form.is_valid() for form in sent):
         return render(request, "console/prices.html", {"arena": arena, "forms": forms})
-    Contestant.objects.bulk_update([form.instance for form in sent], PricesForm.Meta.fields)
+    for form in sent:
+        # One by one, since saving is what tells the leaderboard.
+        form.instance.save(update_fields=PricesForm.Meta.fields)
     return redirect("manage", slug)

@@ -18,6 +18,7 @@ from arena.battles import queue
 from arena.battles.models import Generation
 from arena.battles.tasks import generate_answers
 from arena.catalog.models import Arena
+from arena.uploaded_files import saved
 
 
 def prompt_set_summary(arena: Arena) -> dict[str, Any]:
@@ -55,19 +56,10 @@ def store_files(arena: Arena, files: "list[UploadedFile[bytes]]") -> tuple[int, 
     if not files:
         raise ValidationError("Choose at least one file.")
     with TemporaryDirectory() as folder:
-        # Under their own names, which the reader uses for their format and in its messages.
-        paths = [Path(folder, str(number), str(file.name)) for number, file in enumerate(files)]
-        for path, file in zip(paths, files, strict=True):
-            path.parent.mkdir()
-            with path.open("wb") as copy:
-                copy.writelines(file.chunks())
         try:
-            return store_prompt_set(arena, read_prompt_files(paths))
+            return store_prompt_set(arena, read_prompt_files(saved(files, Path(folder))))
         except RatingsError as error:
-            message = str(error)
-            for path in paths:
-                message = message.replace(str(path), path.name)
-            raise ValidationError(message) from None
+            raise ValidationError(str(error)) from None
 
 
 @require_POST

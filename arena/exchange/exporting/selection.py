@@ -3,7 +3,6 @@
 from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime, time
 
-from django.contrib.auth.models import AnonymousUser
 from django.db.models import Q, QuerySet
 
 from arena.battles.models import Vote
@@ -106,11 +105,7 @@ class Selection:
         """Votes whose names their voter has yet to see: everyone's recent ones, and all the reader's own."""
         if self.visitor is None or self.is_admin:
             return []
-        identities = [self.arena.pseudonym(f"user:{self.visitor.user.pk}")]
-        for visitor in (self.visitor, Visitor(AnonymousUser(), self.visitor.cookies)):
-            if voter := visitor.find_voter(self.arena):
-                identities.append(voter.pseudonym)
-        own = self.arena.battles.filter(voter__pseudonym__in=identities, prompt_finished=False)
+        own = self.arena.battles.filter(voter__in=self.visitor.every_voter(self.arena), prompt_finished=False)
         return [*freshness.blind_votes(self.arena), *own.exclude(vote=None).values_list("vote", flat=True)]
 
     def snapshot_ids(self) -> list[int] | None:

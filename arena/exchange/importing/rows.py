@@ -8,6 +8,7 @@ import polars as pl
 from arena.battles.models import Voter
 from arena.battles.style import style_counts
 from arena.catalog.models import Arena
+from arena.catalog.models.contestant import MAX_NAME_CHARACTERS
 from arena.frames import as_seconds
 from ratings import RatingsError, Votes
 from ratings.reading.cells import digest
@@ -16,7 +17,6 @@ from ratings.reading.style import COUNTS, METADATA_FIELDS, with_style
 
 CONVERSATIONS = ("conversation_a", "conversation_b")
 MESSAGES = pl.List(pl.Struct({"role": pl.String, "content": pl.String}))
-MAX_NAME_CHARACTERS = 200
 MOST = {"count": 2**31 - 1, "turn": 2**15 - 1} | dict.fromkeys(COUNTS, 10**12)
 LOOKUP_ROWS = 10_000
 
@@ -55,8 +55,16 @@ def vote_rows(votes: Votes) -> pl.DataFrame:
 
 def without_text(ids: pl.Series) -> pl.Series:
     """A short prompt can serve as its own id, but ids leave in exports that are to hold no text."""
-    texts = ids.filter(ids.str.contains(r"\s.*\s|@")).unique()
+    texts = ids.filter(ids.str.contains(r"[^A-Za-z0-9_.:/#|+=-]")).unique()
     return ids.replace(texts, [digest(text) for text in texts]) if len(texts) else ids
+
+
+def with_own_prompts(rows: pl.DataFrame, arena: Arena) -> pl.DataFrame:
+    """Gives the arena's own prompts their ids back, where those were taken for text."""
+    keys = arena.prompts.filter(typed=False).values_list("key", flat=True)
+    return (
+        rows.with_columns(pl.col("question_id").replace({digest(key): key for key in keys})) if keys else rows
+    )
 
 
 def with_counts_from_text(frame: pl.DataFrame) -> pl.DataFrame:

@@ -63,7 +63,7 @@ def plan_import(
     merged = renamed(rows.with_row_index("row"), names)
     new = merged.clear()
     if seen < rows.height:
-        new = with_pseudonyms(merged, arena)
+        new = with_pseudonyms(with_own_prompts(merged, arena), arena)
         if not keep_repeats:
             new = new.filter(~known_votes(arena, new) & (pl.col("row") >= seen))
     return Plan(

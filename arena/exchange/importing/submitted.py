@@ -11,7 +11,13 @@ from arena.battles.models import Revision
 from arena.battles.uploads import Added, store_prompt_set
 from arena.catalog.models import Arena
 from arena.catalog.prompt_files import AnswerRow, PromptRow, PromptSet
-from arena.exchange.importing.rows import CONVERSATIONS, MESSAGES, vote_rows, with_pseudonyms
+from arena.exchange.importing.rows import (
+    CONVERSATIONS,
+    MESSAGES,
+    vote_rows,
+    with_own_prompts,
+    with_pseudonyms,
+)
 from arena.exchange.importing.storing import batches, insert_votes, with_contestants, with_voters
 
 TEXTS = ("model_a", "model_b", "winner", "voter", "question_id", "category", "language")
@@ -34,7 +40,8 @@ def rows_of(votes: list[dict[str, Any]]) -> pl.DataFrame:
 
 
 def store_votes(arena: Arena, rows: pl.DataFrame) -> int:
-    rows = with_voters(with_contestants(with_pseudonyms(rows, arena), arena, None), arena, lambda: None)
+    rows = with_pseudonyms(with_own_prompts(rows, arena), arena)
+    rows = with_voters(with_contestants(rows, arena, None), arena, lambda: None)
     for batch in batches(rows):
         insert_votes(batch, arena, None)
     Revision.advance(arena.pk)

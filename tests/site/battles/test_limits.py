@@ -19,8 +19,9 @@ def test_a_new_arena_is_private_and_limited(client):
     arena = Arena.named("fresh")
     assert (arena.daily_tokens, arena.daily_dollars, arena.board_is_public) == (2_000_000, 10, False)
     for accept in ("text/html", "application/json"):
-        reply = client.get("/a/fresh/", headers={"Accept": accept})
-        assert (reply.status_code, "Fresh" in reply.text) == (403, False)
+        for address in ("/a/fresh/", "/a/fresh/leaderboard/"):
+            reply = client.get(address, headers={"Accept": accept})
+            assert (reply.status_code, "Fresh" in reply.text) == (403, False)
     assert "Fresh" not in client.get("/").text
 
 
@@ -88,10 +89,14 @@ def test_an_invitation_is_one_voter_on_any_device_until_it_is_withdrawn(arena, p
     laptop.ask()
     assert phone.vote(battle=laptop.battle).status_code == 200
     assert Voter.objects.get().votes.count() == 1
+    laptop.post("consent/", consent="on")
     staff.post(f"/manage/demo/invitations/{invited.pk}/revoke/")
     assert "need an invitation" in laptop.ask()["message"]
     assert phone.http.get(invited.invitation_link).status_code == 403
     assert "Erase my text" in phone.http.get("/a/demo/").text
+    assert Voter.objects.get().consent
+    phone.post("consent/")
+    assert not Voter.objects.get().consent
     phone.post("erase/")
     assert "Hello" not in Battle.objects.get().prompt.question
 
@@ -105,6 +110,13 @@ def test_access_follows_the_arenas_rule(arena, client, staff, access, statuses):
     as_visitor = client.get("/a/demo/").status_code
     client.force_login(User.objects.create_user("member"))
     assert [as_visitor, client.get("/a/demo/").status_code, staff.get("/a/demo/").status_code] == statuses
+
+
+def test_an_account_that_gets_a_deleted_ones_id_is_another_voter(arena):
+    first = User.objects.create_user("first")
+    reused, before = first.pk, Visitor(first, {}).voter(arena)
+    first.delete()
+    assert Visitor(User.objects.create_user("second", pk=reused), {}).voter(arena) != before
 
 
 def test_a_visitor_cannot_send_a_huge_request(voter):

@@ -4,6 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
+from arena.battles.jobs import leased
 from arena.battles.models import Answer, Battle, Generation, Vote
 from arena.battles.tasks import resume_generation
 from arena.catalog.models import Arena, Contestant, Prompt
@@ -143,3 +144,45 @@ def test_a_recording_that_a_crash_lost_is_taken_up_again(arena, upload, enter, w
     resume_generation()
     work()
     assert Contestant.objects.get(name="heron").answers.filter(recorded=True).count() == 2
+
+
+def test_names_come_when_an_admins_change_leaves_a_prompt_no_more_pairs(upload, voter):
+    upload(ANSWERS[:3])
+    voter.next()
+    voter.vote()
+    Arena.objects.update(comparisons_per_prompt=1)
+    assert "withheld" not in voter.http.get("/a/demo/mine/").text
+
+
+def test_closing_shows_the_public_a_board_that_was_held_back(arena, upload, voter, work):
+    Arena.objects.update(withhold_names=True)
+    upload(ANSWERS)
+    voter.next()
+    voter.vote()
+    work()
+    arena.refresh_from_db()
+    arena.closed = True
+    arena.save()
+    work()
+    assert Vote.objects.get().model_a.name in voter.http.get("/a/demo/leaderboard/").text
+
+
+@pytest.mark.parametrize("key", ["refund policy 1", "退款"])
+def test_an_arenas_own_export_adds_nothing_whatever_its_prompts_ids(upload, voter, tmp_path, key):
+    upload([row | {"question_id": key} for row in ANSWERS[:2]])
+    voter.next()
+    voter.vote()
+    call_command("export", arena="demo", output=tmp_path / "votes.csv")
+    for slug in ("demo", "other"):
+        call_command("import", tmp_path / "votes.csv", arena=slug)
+    assert Vote.objects.get(arena__slug="demo").question_id == key
+    assert Vote.objects.get(arena__slug="other").question_id != key
+
+
+def test_a_stopped_run_leaves_the_next_request_alone(arena):
+    Generation.objects.create(arena=arena)
+    with leased(Generation.objects.all()) as lease:
+        Generation.objects.all().delete()
+        Generation.objects.create(arena=arena)
+        assert not lease.exists()
+    assert Generation.objects.exists()

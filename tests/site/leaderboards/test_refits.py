@@ -14,6 +14,7 @@ from arena import queues
 from arena.battles.models import Import, Revision, Vote
 from arena.leaderboards import ballots, details, fitting, snapshots, tasks
 from arena.leaderboards.models import Snapshot
+from arena.leaderboards.views import KEPT_AN_HOUR
 from tests.site.leaderboards.reading import BOARD, everything_under, words
 
 
@@ -162,3 +163,10 @@ def test_no_page_reads_a_vote(ladder, work, client):
         pages = everything_under(client, BOARD)
     assert len(pages) > 15
     assert not [query for query in queries if "battles_vote" in query["sql"]]
+
+
+def test_visitors_can_keep_only_a_few_snapshots_an_hour(arena, pair, client):
+    for _ in range(KEPT_AN_HOUR + 2):
+        arena.votes.create(model_a=pair[0], model_b=pair[1], winner=0)
+        client.get(snapshots.refit(arena).get_absolute_url())
+    assert arena.snapshots.filter(kept=True).count() == KEPT_AN_HOUR
