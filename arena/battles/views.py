@@ -22,6 +22,7 @@ from arena.battles.refusals import Refusal
 from arena.battles.visitors import BROWSER_COOKIE, NO_ENTRY, Visitor, invitation_cookie, invitee, remember
 from arena.catalog.models import Arena
 from arena.catalog.prompts import suggestions
+from arena.database import in_database
 
 View = Callable[..., HttpResponse]
 
@@ -82,9 +83,14 @@ def readiness(request: HttpRequest, arena: Arena, visitor: Visitor) -> HttpRespo
     return JsonResponse({"ready": ready, "notice": arena.notice})
 
 
+async def vote(request: HttpRequest, **arguments: Any) -> HttpResponse:
+    """On the database's own few threads: with one for each request, a burst of votes fights over locks."""
+    return await in_database(cast_vote, request, **arguments)
+
+
 @require_POST
 @for_voters
-def vote(request: HttpRequest, arena: Arena, visitor: Visitor, id: UUID) -> HttpResponse:
+def cast_vote(request: HttpRequest, arena: Arena, visitor: Visitor, id: UUID) -> HttpResponse:
     winners = {winner.name.lower(): winner for winner in Vote.Winner}
     if (winner := winners.get(request.POST.get("winner", ""))) is None:
         return JsonResponse({"message": f"The winner must be one of: {', '.join(winners)}."}, status=400)

@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 
 from arena.battles import metrics, queue
 from arena.battles.identity import gives_itself_away
-from arena.battles.models import Battle, Revision, Turn, Vote
+from arena.battles.models import Battle, Feedback, Revision, Turn, Vote
 from arena.battles.refusals import Refusal, check_open
 from arena.battles.style import style_differences
 from arena.battles.visitors import Visitor
@@ -46,6 +46,8 @@ def cast(arena: Arena, visitor: Visitor, battle_id: object, winner: Vote.Winner)
             raise Refusal("This battle ended without a vote. Start another.")
         if commit(battle, vote_on(battle, winner)):
             metrics.count_vote(battle)
+            # A new vote has no feedback, which saves a query for it.
+            battle.feedback = Feedback()
             break
     return battle
 

@@ -21,6 +21,7 @@ from arena.exchange.importing.rows import (
     as_json,
     model_names,
     renamed,
+    with_own_prompts,
     with_pseudonyms,
 )
 from arena.exchange.importing.undoing import delete_hidden, short_transaction
