@@ -7,7 +7,10 @@ from urllib.parse import urlsplit
 import pytest
 from django.conf import settings as django_settings
 from django.contrib.auth.models import User
+from django.contrib.contenttypes.management import create_contenttypes
+from django.contrib.contenttypes.models import ContentType
 from django.db import connection
+from django.db.models.signals import post_migrate
 from django.test import Client
 from django.utils.module_loading import autodiscover_modules
 from playwright.sync_api import expect, sync_playwright
@@ -26,6 +29,10 @@ expect.set_options(timeout=15_000)
 @pytest.fixture(autouse=True)
 def database(transactional_db):
     """Other threads must see what a test writes, so no test runs inside a transaction."""
+    # The flush after each test would otherwise fill in every model's permissions again, which takes long.
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+    post_migrate.disconnect(create_contenttypes)
+    ContentType.objects.clear_cache()
     queues.quick.flush()
     queues.slow.flush()
     yield

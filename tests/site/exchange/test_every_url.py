@@ -5,7 +5,7 @@ from copy import deepcopy
 from typing import NamedTuple
 
 import pytest
-from asgiref.sync import async_to_sync
+from asgiref.sync import async_to_sync, sync_to_async
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.test import Client
@@ -227,7 +227,11 @@ def test_every_url_has_a_rule_and_every_rule_a_url():
     assert set(RULES) <= {key for name, route in our_routes() for key in (name, f"{name} {route}")}
 
 
-def test_each_person_gets_what_the_rules_say_and_no_more(arena, world):
+def test_each_person_gets_what_the_rules_say_and_no_more(arena, world, monkeypatch):
+    # Each request is rolled back, so a vote too must be cast on this thread.
+    monkeypatch.setattr(
+        "arena.battles.views.in_database", lambda work, *args, **more: sync_to_async(work)(*args, **more)
+    )
     clients, values = world
     wrong = []
     for published in (False, True):
