@@ -1,4 +1,4 @@
-"""Load on one web process and its worker: python -m benchmarks.load [streams] [votes] [memory] [breaking]"""
+"""Load on one web process and its worker. Its parts are streams, steady, votes, memory and breaking."""
 
 import asyncio
 import re
@@ -36,10 +36,14 @@ class Load:
     def megabytes(self) -> float:
         return float(self.process.memory_info().rss / 1e6)
 
-    async def streams(self, battles: int = 200) -> None:
-        """They start within 5 s and run for 20 s, so all are under way together for 15 s."""
+    async def steady(self) -> None:
+        """Ten start each second and each runs for 20 s, so 200 are under way from the 20th second to the 40th."""
+        await self.streams(400, within=40)
+
+    async def streams(self, battles: int = 200, within: float = 5) -> None:
+        """A rush: they start within 5 s and run for 20 s, so all are under way together for 15 s."""
         before, started = sum(self.process.cpu_times()[:2]), monotonic()
-        watched = asyncio.gather(*(self.watch(5 * number / battles) for number in range(battles)))
+        watched = asyncio.gather(*(self.watch(within * number / battles) for number in range(battles)))
         peak = 0.0
         while not (await asyncio.wait([watched], timeout=0.5))[0]:
             peak = max(peak, self.megabytes())
@@ -47,7 +51,7 @@ class Load:
         delays = quantiles([delay for _, each in shown for delay in each], n=100)
         busy = (sum(self.process.cpu_times()[:2]) - before) / (monotonic() - started)
         print(
-            f"{battles} battles at once, {battles - len(shown)} turned away: delay beyond the pacing "
+            f"{battles} battles in {within} s, {battles - len(shown)} turned away: delay beyond the pacing "
             f"p50 {delays[49]:.3f} s, p95 {delays[94]:.3f} s, p99 {delays[98]:.3f} s; "
             f"prompt to model p95 {quantiles([wait for wait, _ in shown], n=20)[-1]:.3f} s; "
             f"{peak:.0f} MB; {busy:.0%} of a core"
@@ -114,7 +118,7 @@ class Load:
         print(f"Memory after each {battles // 10:,} battles with votes, in MB: {', '.join(sizes)}")
 
     async def breaking(self) -> None:
-        for battles in (250, 300, 400, 600):
+        for battles in (250, 300, 400):
             await self.streams(battles)
 
 
@@ -156,7 +160,7 @@ async def main(options: Namespace) -> None:
         await load.ready_battles(Voter(web.url), 4)
         print("PostgreSQL and Redis" if options.postgres else "SQLite")
         try:
-            for part in options.parts or ["streams", "votes", "memory"]:
+            for part in options.parts or ["streams", "steady", "votes", "memory"]:
                 await getattr(load, part)()
         finally:
             print(*web.log.read_text().splitlines()[4:40], sep="\n", end="")

@@ -55,6 +55,7 @@ def require(arena: Arena, amount: Amount, battle_id: UUID | None = None) -> None
     held = (streaming.exclude(pk=battle_id) if battle_id else streaming).aggregate(
         tokens=Sum("reserved_tokens", default=0), dollars=Sum("reserved_dollars", default=0.0)
     )
+    # In this order, so that a battle that finishes in between is counted twice and not missed.
     left = left_today(arena)
     tokens_left, dollars_left = left.tokens - amount.tokens, left.dollars - amount.dollars
     if tokens_left < 0 or dollars_left < 0:

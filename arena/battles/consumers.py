@@ -69,10 +69,10 @@ class BattleConsumer(AsyncWebsocketConsumer):
     async def act(self, message: dict[str, str]) -> None:
         match message["type"]:
             case "start":
-                self.watch(await begin(live.start, self.arena_id, self.visitor, message["prompt"]))
+                await self.open(await begin(live.start, self.arena_id, self.visitor, message["prompt"]))
             case "follow_up":
                 asked = message["battle"], message["prompt"]
-                self.watch(await begin(live.follow_up, self.arena_id, self.visitor, *asked))
+                await self.open(await begin(live.follow_up, self.arena_id, self.visitor, *asked))
             case "next":
                 self.watch((await in_database(queue.next_battle, self.arena_id, self.visitor)).pk)
             case "watch":
@@ -84,19 +84,28 @@ class BattleConsumer(AsyncWebsocketConsumer):
                 else:
                     await in_database(live.request_stop, battle)
 
-    def watch(self, battle_id: UUID) -> None:
+    async def open(self, battle: Battle) -> None:
+        """With no second trip to the database, which the first words would have to wait for."""
+        self.stop_watching()
+        with suppress(OSError):
+            await self.tell("battle", id=str(battle.pk), status=battle.status, html=battle_html(battle))
+        self.watch(battle.pk, is_shown=True)
+
+    def watch(self, battle_id: UUID, *, is_shown: bool = False) -> None:
         # In a task, since a consumer handles one message at a time and "stop" must get through.
         self.stop_watching()
-        self.watching = asyncio.create_task(self.show(battle_id))
+        self.watching = asyncio.create_task(self.show(battle_id, is_shown))
 
     def stop_watching(self) -> None:
         if self.watching:
             self.watching.cancel()
 
-    async def show(self, battle_id: UUID) -> None:
+    async def show(self, battle_id: UUID, is_shown: bool) -> None:
         # OSError is how the server says that the browser has gone.
         with suppress(OSError):
             try:
+                if is_shown:
+                    await self.show_turn(battle_id)
                 while await self.show_whole(battle_id) == Battle.Status.STREAMING:
                     await self.show_turn(battle_id)
             except Refusal as refusal:

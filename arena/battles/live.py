@@ -106,8 +106,10 @@ def open_turn(arena: Arena, battle: Battle, question: str, number: int, attempts
     budget.reserve(arena, battle, attempts)
     battle.status, battle.lease_until = Battle.Status.STREAMING, timezone.now() + LEASE
     battle.message, battle.shown, battle.stop_requested = "", [], False
+    earlier = battle.all_turns if number > 1 else []
     battle.save()
-    return OpenTurn(battle, battle.turns.create(question=question), number, attempts)
+    battle.all_turns = [*earlier, battle.turns.create(question=question)]
+    return OpenTurn(battle, battle.all_turns[-1], number, attempts)
 
 
 @transaction.atomic
@@ -158,7 +160,9 @@ def request_stop(battle: Battle) -> None:
 @transaction.atomic
 def finish(opened: OpenTurn, shown: int | None, *, interrupted: bool = False) -> None:
     """`shown` is how many characters of each side the voter saw before their stop."""
-    limits.lock(opened.battle.arena_id)
+    # Only a change of health needs the lock: it updates several contestants, in no fixed order.
+    if any(attempt.reply.failure or attempt.contestant.failures for attempt in opened.attempts):
+        limits.lock(opened.battle.arena_id)
     answers = [settle(attempt, opened, shown) for attempt in opened.attempts]
     failures = {answer.status for answer in answers if answer.status not in Answer.VOTABLE}
     if interrupted:

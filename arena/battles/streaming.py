@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db import Error as DatabaseError
 
 from arena.battles import live, metrics
+from arena.battles.models import Battle
 from arena.battles.pacing import TICK_SECONDS, Pacer
 from arena.battles.refusals import Refusal
 from arena.database import in_database, storable
@@ -107,8 +108,8 @@ def check_room() -> None:
         raise Refusal("The site is very busy just now. Try again in a minute.")
 
 
-async def begin(open_turn: Callable[..., live.OpenTurn], *arguments: Any) -> UUID:
-    """Opens a turn and sets it running. Returns its battle's id."""
+async def begin(open_turn: Callable[..., live.OpenTurn], *arguments: Any) -> Battle:
+    """Opens a turn and sets it running. Returns its battle as it was opened."""
     check_room()
     starting.add(place := object())
     try:
@@ -118,7 +119,7 @@ async def begin(open_turn: Callable[..., live.OpenTurn], *arguments: Any) -> UUI
     runs[opened.battle.pk] = Run(opened)
     if all(keeper.done() for keeper in keepers):
         keepers[:] = [asyncio.create_task(keep_leases(), context=Context())]
-    return opened.battle.pk
+    return opened.battle
 
 
 async def wind_down(seconds: float) -> None:

@@ -50,7 +50,6 @@ async def connection_to(server: Server) -> Connection:
 async def close_connections() -> None:
     for connection in connections.pop(asyncio.get_running_loop(), {}).values():
         await connection.client.sdk.close()
-        await connection.places.close()
 
 
 def run_calls(work: Coroutine[Any, Any, T]) -> T:

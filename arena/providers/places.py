@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from uuid import uuid4
 
-from redis.asyncio import BlockingConnectionPool, Redis
+from redis import Redis
 from redis.exceptions import RedisError
 
 from arena.providers.calls import Server
@@ -34,8 +34,9 @@ class Places:
         self.here = asyncio.Semaphore(server.max_concurrent)
         self.redis: Redis | None = None
         if server.redis_url:
-            options = {"max_connections": 8, "timeout": 2, "socket_connect_timeout": 1, "socket_timeout": 2}
-            self.redis = Redis.from_pool(BlockingConnectionPool.from_url(server.redis_url, **options))
+            # On threads: the async client needs many turns of the event loop for each call, which under load
+            # delayed answers by seconds.
+            self.redis = Redis.from_url(server.redis_url, socket_connect_timeout=1, socket_timeout=2)
 
     @asynccontextmanager
     async def taken(self) -> AsyncIterator[None]:
@@ -53,26 +54,26 @@ class Places:
     async def shared(self, redis: Redis) -> AsyncIterator[None]:
         holder, script = uuid4().hex, redis.register_script(TAKE)
 
-        async def take() -> bool:
+        def take() -> bool:
             with suppress(RedisError):
-                return bool(await script([self.key], [holder, self.server.max_concurrent, LEASE_SECONDS]))
+                return bool(script([self.key], [holder, self.server.max_concurrent, LEASE_SECONDS]))
             return True
+
+        def give_back() -> None:
+            with suppress(RedisError):
+                redis.zrem(self.key, holder)
 
         async def renew() -> None:
             while True:
                 await asyncio.sleep(LEASE_SECONDS / 3)
-                await take()
+                await asyncio.to_thread(take)
 
-        while not await take():
+        while not await asyncio.to_thread(take):
             await asyncio.sleep(RETRY_SECONDS)
         renewing = asyncio.create_task(renew())
         try:
             yield
         finally:
             renewing.cancel()
-            with suppress(RedisError):
-                await redis.zrem(self.key, holder)
-
-    async def close(self) -> None:
-        if self.redis:
-            await self.redis.aclose()
+            # The end of the answer need not wait for this.
+            asyncio.get_running_loop().run_in_executor(None, give_back)
