@@ -109,7 +109,8 @@ class Load:
             for _ in range(number // 4):
                 for battle in await self.ready_battles(voter, 4, tokens=20):
                     assert await voter.vote(battle) == 200
-            voter.hang_up()
+                # The server would close it meanwhile.
+                voter.close_http()
 
         sizes = []
         for _ in range(10):
