@@ -37,7 +37,7 @@ class Load:
         return float(self.process.memory_info().rss / 1e6)
 
     async def steady(self) -> None:
-        """Ten start each second and each runs for 20 s, so 200 are under way from the 20th second to the 40th."""
+        """Ten start each second and run for 20 s, so 200 are under way from second 20 to second 40."""
         await self.streams(400, within=40)
 
     async def streams(self, battles: int = 200, within: float = 5) -> None:
