@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
-from django.db.models import Model, QuerySet
+from django.db.models import Aggregate, Model, Q, QuerySet, TextField
 
 from arena.database import insert_rows
 
@@ -63,25 +63,35 @@ def frame_of(rows: QuerySet[Any], schema: Schema) -> pl.DataFrame:
     return pl.concat(batches, rechunk=True)
 
 
+class JsonList(Aggregate):
+    function = "json_group_array"
+    output_field = TextField()
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        return self.as_sql(compiler, connection, template="json_agg(%(expressions)s)::text")
+
+
 def select(rows: QuerySet[Any], columns: Schema) -> pl.DataFrame:
-    """A batch of rows, sorted by the first column.
+    """A batch of rows, sorted by the first column. A slice of `rows` takes twice as long as a range of ids.
 
     Each column comes as one JSON text, so no value becomes a Python object and other threads run meanwhile.
     SQLite writes fractions to 15 digits: where they must be exact, use `frame_of`.
     """
-    query, parameters = rows.values_list(*columns).query.sql_with_params()
-    names = [f"c{number}" for number in range(len(columns))]
-    as_json = "json_agg({})::text" if connection.vendor == "postgresql" else "json_group_array({})"
-    gathered = ", ".join(map(as_json.format, names))
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"WITH batch ({', '.join(names)}) AS ({query}) SELECT {gathered} FROM batch", parameters
-        )
-        texts = dict(zip(columns, cursor.fetchone(), strict=True))
-    if not any(text and text != "[]" for text in texts.values()):
+    lists = rows.aggregate(**{f"c{number}": JsonList(name) for number, name in enumerate(columns)})
+    if lists["c0"] in (None, "[]"):
         return pl.DataFrame(schema=dict(columns))
+    texts = {name: lists[f"c{number}"] for number, name in enumerate(columns)}
     decoded = (pl.col(name).str.json_decode(pl.List(dtype)).explode() for name, dtype in columns.items())
     return pl.DataFrame(texts).select(decoded).sort(next(iter(columns)))
+
+
+def spans(rows: QuerySet[Any], size: int, after: int = 0) -> Iterator[Q]:
+    """Ranges of ids that each hold `size` of the rows. The last holds the rest, which may be none."""
+    ids = rows.order_by("pk").values_list("pk", flat=True)
+    while last := list(ids.filter(pk__gt=after)[size - 1 : size]):
+        yield Q(pk__gt=after, pk__lte=last[0])
+        after = last[0]
+    yield Q(pk__gt=after)
 
 
 def columns_of(rows: QuerySet[Any], schema: Schema, ids: range) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""Reading on a thread of its own, a little ahead of the writing."""
+"""One stage of an export on a thread of its own, a little ahead of the next."""
 
 import threading
 from collections.abc import Generator, Iterator
@@ -13,7 +13,7 @@ PATIENCE_SECONDS = 300
 
 
 class Ahead(Generic[T]):
-    """Runs a generator that uses the database. The thread ends by itself if nobody takes what it has read."""
+    """Runs a generator, which may use the database. The thread ends if nobody takes what it has made."""
 
     def __init__(self, source: Generator[T]) -> None:
         self.ready: Queue[T | None] = Queue(1)

@@ -36,6 +36,7 @@ class ExportFile:
         self.reader = Ahead(self.read(who))
         batches = iter(self.reader)
         self.batches = chain([next(batches)], batches)
+        self.writer = Ahead(self.write())
 
     def read(self, who: str) -> Generator[tuple[str, pl.DataFrame]]:
         try:
@@ -57,14 +58,17 @@ class ExportFile:
         finally:
             places.release()
 
+    def write(self) -> Generator[bytes]:
+        if self.format == "zip":
+            yield from self.bundle()
+        else:
+            yield from WRITERS[self.format](batch for _, batch in self.batches)
+
     def __iter__(self) -> Iterator[bytes]:
-        return (
-            self.bundle()
-            if self.format == "zip"
-            else WRITERS[self.format](batch for _, batch in self.batches)
-        )
+        return iter(self.writer)
 
     def close(self) -> None:
+        self.writer.close()
         self.reader.close()
 
     def bundle(self) -> Iterator[bytes]:

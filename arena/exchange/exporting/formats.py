@@ -9,6 +9,12 @@ import polars as pl
 from arena.exchange.importing.rows import as_json
 from ratings.reading.formulas import defuse
 
+# For the other columns, Parquet's dictionaries would cost both time and space.
+FEW_VALUES = ["model_a", "model_b", "winner", "turn", "language", "category", "count", "excluded"]
+
+# JSON repeats the names in every line, and the allocator keeps what large pieces once took.
+LINES_AT_ONCE = 5_000
+
 
 class Outlet(io.RawIOBase):
     """A file for libraries to write to, which is emptied as they go."""
@@ -29,11 +35,11 @@ class Outlet(io.RawIOBase):
 
 
 def csv(batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    outlet: Any = Outlet()
     for number, batch in enumerate(batches):
         flat = batch.with_columns(as_json(column) for column in batch if column.dtype == pl.List)
-        written = io.BytesIO()
-        flat.with_columns(defuse(pl.col(risky_columns(flat)))).write_csv(written, include_header=number == 0)
-        yield written.getvalue()
+        flat.with_columns(defuse(pl.col(risky_columns(flat)))).write_csv(outlet, include_header=number == 0)
+        yield outlet.drain()
 
 
 def risky_columns(batch: pl.DataFrame) -> list[str]:
@@ -43,10 +49,11 @@ def risky_columns(batch: pl.DataFrame) -> list[str]:
 
 
 def json_lines(batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    outlet: Any = Outlet()
     for batch in batches:
-        written = io.BytesIO()
-        batch.write_ndjson(written)
-        yield written.getvalue()
+        for rows in batch.iter_slices(LINES_AT_ONCE):
+            rows.write_ndjson(outlet)
+            yield outlet.drain()
 
 
 def parquet(batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:
@@ -56,7 +63,7 @@ def parquet(batches: Iterable[pl.DataFrame]) -> Iterator[bytes]:
     outlet, writer = Outlet(), None
     for batch in batches:
         table = batch.to_arrow(compat_level=pl.CompatLevel.oldest())
-        writer = writer or ParquetWriter(outlet, table.schema, compression="zstd")
+        writer = writer or ParquetWriter(outlet, table.schema, compression="zstd", use_dictionary=FEW_VALUES)
         if batch.height:
             writer.write_table(table)
         yield outlet.drain()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from django.db.models import BigIntegerField, Case, F, QuerySet, When
+from django.db.models import BigIntegerField, Case, Exists, F, OuterRef, QuerySet, When
 from django.db.models.functions import Cast, Round
 
 from arena import frames
@@ -31,7 +31,6 @@ VOTE_COLUMNS: dict[str, Any] = {
     "language": pl.String,
     "category": pl.String,
     "count": pl.Int64,
-    "excluded": pl.String,
 }
 DETAIL_COLUMNS: dict[str, Any] = {
     "pair_probability": pl.Float64,
@@ -46,6 +45,7 @@ TEXT_COLUMNS: dict[str, Any] = {
     "conversation_b": pl.String,
     "comment": pl.String,
 }
+NO_TEXT = pl.lit(None, pl.String)
 BATCH_ROWS = 30_000
 TEXT_BATCH_ROWS = 1_000
 
@@ -54,7 +54,7 @@ class Pseudonyms:
     """Voters' pseudonyms by their ids, at the speed of an array."""
 
     def __init__(self, voters: QuerySet[Voter]) -> None:
-        found = frames.frame_of(voters, {"id": pl.Int64, "pseudonym": pl.String})
+        found = frames.select(voters, {"id": pl.Int64, "pseudonym": pl.String})
         ids, self.pseudonyms = found["id"].to_numpy(), found["pseudonym"]
         self.first = int(ids.min()) if len(ids) else 0
         places = np.zeros(ids.max(initial=0) - self.first + 1, np.uint32)
@@ -83,25 +83,25 @@ class Matches:
         stored = [field.name for field in Transcript._meta.fields if field.name in self.details]
         self.transcript_columns = {f"transcript__{name}": self.details[name] for name in stored}
         self.columns = dict(VOTE_COLUMNS)
+        if selection.filters.left_out:
+            self.columns["excluded"] = pl.String
         if arena.battles.exists():
             self.votes = self.votes.annotate(has_battle=Case(When(battle=None, then=0), default=1))
             self.columns["has_battle"] = pl.Int64
 
     def batches(self) -> Iterator[pl.DataFrame]:
-        """At least one, which may be empty."""
+        """The first is empty, so that a file without rows still has its columns."""
         size = TEXT_BATCH_ROWS if self.selection.has_text else BATCH_ROWS
         # Looking up each vote's voter in the database would take longer than all the rest.
         voters = Pseudonyms(self.selection.arena.voters.all())
         # Each column that is read costs time, and a large arena often has no transcripts.
-        has_transcripts = Transcript.objects.filter(vote__arena=self.selection.arena).exists()
+        own = self.selection.arena.votes.filter(pk=OuterRef("vote"))
+        has_transcripts = Transcript.objects.filter(Exists(own)).exists()
         columns = self.columns | (self.transcript_columns if has_transcripts else {})
-        after = self.start
-        while True:
-            stored = frames.select(self.votes.filter(pk__gt=after)[:size], columns)
-            yield self.shaped(stored, voters)
-            if stored.height < size:
-                return
-            after = stored["id"][-1]
+        yield self.shaped(pl.DataFrame(schema=columns), voters)
+        for span in frames.spans(self.selection.arena.votes.all(), size, self.start):
+            if (stored := frames.select(self.votes.filter(span), columns)).height:
+                yield self.shaped(stored, voters)
 
     def page(self, after: int, size: int) -> pl.DataFrame:
         votes = self.votes.filter(pk__gt=max(after, self.start))[:size]
@@ -137,7 +137,7 @@ class Matches:
             pl.col("language", "category").replace("", None),
             pl.repeat(True, pl.len()).alias("anony"),
             "count",
-            pl.col("excluded").replace("", None),
+            (pl.col("excluded").replace("", None) if "excluded" in stored else NO_TEXT).alias("excluded"),
             *map(detail, self.details),
         )
         # An empty frame's columns stay whatever they were.
