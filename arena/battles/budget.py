@@ -1,12 +1,14 @@
 """An arena's daily budget. Check it under `limits.lock`, and it holds for concurrent requests."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
-from uuid import UUID
+from datetime import date, datetime
+from typing import Any, NamedTuple
+from uuid import UUID, uuid4
 
-from django.db.models import F, Sum
+from django.db.models import F, QuerySet, Sum
 from django.utils import timezone
 
+from arena import prepared
 from arena.battles.answers import Attempt
 from arena.battles.models import Battle, Spending
 from arena.battles.refusals import Refusal
@@ -41,7 +43,12 @@ def used(model: Priced, reply: Reply) -> Amount:
 
 
 def spent_today(arena: Arena) -> Spending:
-    return arena.spending.filter(day=timezone.now().date()).first() or Spending()
+    return next(iter(spending_on(arena.pk, timezone.now().date())), None) or Spending()
+
+
+@prepared.select
+def spending_on(arena_id: int, day: date) -> QuerySet[Spending]:
+    return Spending.objects.filter(arena=arena_id, day=day)
 
 
 def left_today(arena: Arena) -> Amount:
@@ -51,17 +58,20 @@ def left_today(arena: Arena) -> Amount:
 
 def require(arena: Arena, amount: Amount, battle_id: UUID | None = None) -> None:
     """Refuses unless this much is left, beside what other battles have reserved."""
-    streaming = arena.battles.filter(status=Battle.Status.STREAMING, lease_until__gt=timezone.now())
-    held = (streaming.exclude(pk=battle_id) if battle_id else streaming).aggregate(
-        tokens=Sum("reserved_tokens", default=0), dollars=Sum("reserved_dollars", default=0.0)
-    )
+    [(held_tokens, held_dollars)] = reserved(arena.pk, timezone.now(), battle_id or uuid4())
     # In this order, so that a battle that finishes in between is counted twice and not missed.
     left = left_today(arena)
     tokens_left, dollars_left = left.tokens - amount.tokens, left.dollars - amount.dollars
     if tokens_left < 0 or dollars_left < 0:
         raise Refusal("This arena has used up today's budget. It starts afresh at midnight UTC. Thank you!")
-    if tokens_left < held["tokens"] or dollars_left < held["dollars"]:
+    if tokens_left < (held_tokens or 0) or dollars_left < (held_dollars or 0):
         raise Refusal("Other battles are using the rest of today's budget. Try again in a minute.")
+
+
+@prepared.select
+def reserved(arena_id: int, now: datetime, but_for: UUID) -> QuerySet[Battle, Any]:
+    streaming = Battle.objects.filter(arena=arena_id, status=Battle.Status.STREAMING, lease_until__gt=now)
+    return prepared.totals(streaming.exclude(pk=but_for), Sum("reserved_tokens"), Sum("reserved_dollars"))
 
 
 def reserve(arena: Arena, battle: Battle, attempts: list[Attempt]) -> None:
@@ -71,18 +81,21 @@ def reserve(arena: Arena, battle: Battle, attempts: list[Attempt]) -> None:
     battle.reserved_tokens, battle.reserved_dollars = amount
 
 
-def charge(attempt: Attempt) -> None:
-    if (amount := used(attempt.contestant, attempt.reply)).tokens:
-        spend(attempt.contestant.arena_id, amount)
+def charge(arena_id: int, attempts: list[Attempt]) -> None:
+    each = [used(attempt.contestant, attempt.reply) for attempt in attempts]
+    if tokens := sum(amount.tokens for amount in each):
+        spend(arena_id, Amount(tokens, sum(amount.dollars for amount in each)))
 
 
 def spend(arena_id: int, amount: Amount) -> int:
     """Returns the id of the day's total."""
-    today, _ = Spending.objects.get_or_create(arena_id=arena_id, day=timezone.now().date())
-    adjust(today.pk, amount)
+    day = timezone.now().date()
+    today = (spending_on(arena_id, day) or Spending.objects.get_or_create(arena_id=arena_id, day=day))[0]
+    adjust(today.pk, *amount)
     return today.pk
 
 
-def adjust(spending_id: int, change: Amount) -> None:
-    total = Spending.objects.filter(pk=spending_id)
-    total.update(tokens=F("tokens") + change.tokens, dollars=F("dollars") + change.dollars)
+@prepared.update
+def adjust(spending_id: int, tokens: int, dollars: float) -> prepared.Change:
+    changes = {"tokens": F("tokens") + tokens, "dollars": F("dollars") + dollars}
+    return prepared.Change(Spending.objects.filter(pk=spending_id), changes)

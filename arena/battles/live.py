@@ -1,7 +1,7 @@
 """The transactions of a live battle. `streaming` calls them as the answers come in."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import combinations
 from uuid import UUID
 
@@ -9,6 +9,7 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from arena import prepared
 from arena.battles import budget, limits, metrics
 from arena.battles.answers import Attempt
 from arena.battles.models import Answer, Battle, Turn
@@ -16,7 +17,7 @@ from arena.battles.pairing import draw
 from arena.battles.refusals import Refusal, check_open
 from arena.battles.visitors import Visitor
 from arena.battles.voting import own_battle
-from arena.catalog.models import Arena
+from arena.catalog.models import Arena, Contestant
 from arena.catalog.prompts import typed_prompt
 from arena.database import storable
 
@@ -50,7 +51,7 @@ def start(arena_id: int, visitor: Visitor, text: str) -> OpenTurn:
     if not arena.typed_prompts:
         raise Refusal("This arena takes no typed prompts.")
     limits.check_rate(arena, voter, visitor.address, typed=True)
-    available = list(arena.contestants.available())
+    available = available_in(arena.pk, timezone.now())
     if not (pairs := list(combinations(available, 2))):
         raise Refusal(NO_MODELS)
     model_a, model_b, probability = draw(pairs)
@@ -66,6 +67,11 @@ def start(arena_id: int, visitor: Visitor, text: str) -> OpenTurn:
     )
     messages = battle.prompt.conversation([], [])
     return open_turn(arena, battle, question, 1, [Attempt.at(side, messages) for side in battle.sides])
+
+
+@prepared.select
+def available_in(arena_id: int, now: datetime) -> QuerySet[Contestant]:
+    return Contestant.objects.filter(arena=arena_id).available(now)
 
 
 @transaction.atomic
@@ -121,6 +127,7 @@ def replace_side(opened: OpenTurn, side: int, tried: set[int]) -> Attempt | None
         with transaction.atomic():
             # First, since the failure may rest others at the same endpoint.
             settle(failed, opened)
+            budget.charge(arena.pk, [failed])
             candidates = arena.contestants.available().exclude(pk__in=tried)
             if not (pairs := [(candidate, other.contestant) for candidate in candidates]):
                 raise Refusal(NO_MODELS)
@@ -165,28 +172,39 @@ def finish(opened: OpenTurn, shown: int | None, *, interrupted: bool = False) ->
         limits.lock(opened.battle.arena_id)
     answers = [settle(attempt, opened, shown) for attempt in opened.attempts]
     failures = {answer.status for answer in answers if answer.status not in Answer.VOTABLE}
+    turn = opened.battle.pk, opened.turn.pk
     if interrupted:
-        abandon(still_streaming(opened), INTERRUPTED)
+        abandon(still_streaming(*turn), INTERRUPTED)
     elif failures or shown == 0:
         message = (
             NOT_ACCEPTED if Answer.Status.REJECTED in failures else BROKE_OFF if failures else STOPPED_EARLY
         )
-        abandon(still_streaming(opened), message)
-    elif still_streaming(opened).update(status=Battle.Status.READY, shown=[]):
-        opened.turn.answer_a, opened.turn.answer_b = answers
-        opened.turn.save()
+        abandon(still_streaming(*turn), message)
+    elif make_ready(*turn):
+        add_answers(opened.turn.pk, *(answer.pk for answer in answers))
+    # Last, since every battle of the arena waits for this row until the commit.
+    budget.charge(opened.battle.arena_id, opened.attempts)
+
+
+@prepared.update
+def make_ready(battle_id: UUID, turn_id: int) -> prepared.Change:
+    return prepared.Change(still_streaming(battle_id, turn_id), {"status": Battle.Status.READY, "shown": []})
+
+
+@prepared.update
+def add_answers(turn_id: int, answer_a: int, answer_b: int) -> prepared.Change:
+    return prepared.Change(Turn.objects.filter(pk=turn_id), {"answer_a": answer_a, "answer_b": answer_b})
 
 
 def settle(attempt: Attempt, opened: OpenTurn, shown: int | None = None) -> Answer:
-    budget.charge(attempt)
     transaction.on_commit(lambda: metrics.count_call(opened.battle, attempt))
     return attempt.store(opened.battle.prompt, opened.number, shown=shown)
 
 
-def still_streaming(opened: OpenTurn) -> QuerySet[Battle]:
+def still_streaming(battle_id: UUID, turn_id: int) -> QuerySet[Battle]:
     # After a lost lease, the battle may be streaming a later turn.
-    later = Turn.objects.filter(battle=opened.battle, pk__gt=opened.turn.pk)
-    return Battle.objects.filter(~Exists(later), pk=opened.battle.pk, status=Battle.Status.STREAMING)
+    later = Turn.objects.filter(battle=battle_id, pk__gt=turn_id)
+    return Battle.objects.filter(~Exists(later), pk=battle_id, status=Battle.Status.STREAMING)
 
 
 def end_expired(battles: QuerySet[Battle]) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from random import SystemRandom
 from typing import NamedTuple
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
+from arena import prepared
 from arena.battles.models import PairPlan
 from arena.catalog.models import Contestant
 
@@ -31,12 +32,9 @@ def draw(pairs: Sequence[Pair], *, recorded: bool = False) -> Draw:
 
 def probabilities(pairs: Sequence[Pair], *, recorded: bool = False) -> list[float]:
     """The stored plan, narrowed to these pairs. Without a plan they are all alike."""
-    plans = PairPlan.objects.filter(
-        arena=pairs[0][0].arena_id, recorded=recorded, goal=F("arena__pairing_goal")
-    )
-    if len(pairs) < 3 or not (plan := plans.first()):
+    if len(pairs) < 3 or not (plans := current_plans(pairs[0][0].arena_id, recorded)):
         return [1 / len(pairs)] * len(pairs)
-    planned = plan.weights([(one.pk, other.pk) for one, other in pairs])
+    planned = plans[0].weights([(one.pk, other.pk) for one, other in pairs])
     known = [weight for weight in planned if weight is not None]
     # Contestants that came after the plan get at least half of the battles.
     newcomers = sum(known) / min(len(known), len(pairs) - len(known) or 1) if known else 1
@@ -46,3 +44,8 @@ def probabilities(pairs: Sequence[Pair], *, recorded: bool = False) -> list[floa
     weights[top] = min(weights[top], sum(weights[:top]) + sum(weights[top + 1 :]))
     total = sum(weights)
     return [weight / total for weight in weights]
+
+
+@prepared.select
+def current_plans(arena_id: int, recorded: bool) -> QuerySet[PairPlan]:
+    return PairPlan.objects.filter(arena=arena_id, recorded=recorded, goal=F("arena__pairing_goal"))

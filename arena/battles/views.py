@@ -21,6 +21,7 @@ from arena.battles.presenting import battle_html
 from arena.battles.refusals import Refusal
 from arena.battles.visitors import BROWSER_COOKIE, NO_ENTRY, Visitor, invitation_cookie, invitee, remember
 from arena.catalog.models import Arena
+from arena.catalog.models.arena import arenas_called
 from arena.catalog.prompts import suggestions
 from arena.database import in_database
 
@@ -33,7 +34,9 @@ def for_voters(view: View) -> View:
     @wraps(view)
     @never_cache
     def guarded(request: HttpRequest, slug: str, **arguments: Any) -> HttpResponse:
-        arena, visitor = get_object_or_404(Arena, slug=slug), Visitor.of(request)
+        if not (found := arenas_called(slug)):
+            raise Http404
+        arena, visitor = found[0], Visitor.of(request)
         wants_json = request.headers.get("accept") == "application/json"
         if not visitor.may_enter(arena):
             if wants_json:

@@ -1,11 +1,15 @@
 """Casting a vote, or skipping it."""
 
 import json
+from datetime import datetime
 from time import time
+from uuid import UUID
 
-from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Coalesce
 
+from arena import prepared
 from arena.battles import metrics, queue
 from arena.battles.identity import gives_itself_away
 from arena.battles.models import Battle, Feedback, Revision, Turn, Vote
@@ -20,14 +24,19 @@ class NoSuchBattle(Refusal):
         super().__init__("There is no such battle, or it is someone else's.")
 
 
+def with_details(id: UUID) -> QuerySet[Battle]:
+    return Battle.objects.filter(pk=id).select_related("voter", "prompt", "model_a", "model_b")
+
+
+battles = prepared.select(with_details)
+locked_battles = prepared.select(lambda id: with_details(id).select_for_update(of=["self"], no_key=True))
+
+
 def own_battle(arena: Arena, visitor: Visitor, battle_id: object, *, lock: bool = False) -> Battle:
     """The only way to a battle for a visitor. Staff get no exception, since they vote too."""
-    battles = Battle.objects.select_related("voter", "prompt", "model_a", "model_b")
-    if lock:
-        battles = battles.select_for_update(of=["self"], no_key=True)
     try:
-        battle = battles.get(pk=str(battle_id))
-    except (Battle.DoesNotExist, ValidationError):
+        [battle] = (locked_battles if lock else battles)(UUID(str(battle_id)))
+    except ValueError:
         raise NoSuchBattle from None
     if battle.arena_id != arena.pk or battle.voter.pseudonym != visitor.pseudonym(arena):
         raise NoSuchBattle
@@ -37,6 +46,7 @@ def own_battle(arena: Arena, visitor: Visitor, battle_id: object, *, lock: bool 
 
 def cast(arena: Arena, visitor: Visitor, battle_id: object, winner: Vote.Winner) -> Battle:
     """A repeat of the request changes nothing: the first vote stands."""
+    is_repeat = False
     # The reading comes before the transaction, which on SQLite holds up every other writer.
     while (battle := own_battle(arena, visitor, battle_id)).status != Battle.Status.VOTED:
         check_open(arena)
@@ -44,11 +54,19 @@ def cast(arena: Arena, visitor: Visitor, battle_id: object, winner: Vote.Winner)
             raise Refusal("Wait for both answers, or stop them, before you vote.")
         if battle.status != Battle.Status.READY:
             raise Refusal("This battle ended without a vote. Start another.")
-        if commit(battle, vote_on(battle, winner)):
-            metrics.count_vote(battle)
-            # A new vote has no feedback, which saves a query for it.
-            battle.feedback = Feedback()
-            break
+        vote = vote_on(battle, winner)
+        if is_repeat:
+            vote.comparison, vote.excluded = "", Vote.Excluded.REPEAT
+        try:
+            if commit(battle, vote):
+                metrics.count_vote(battle)
+                # A new vote has no feedback, which saves a query for it.
+                battle.feedback = Feedback()
+                break
+        except IntegrityError:
+            if is_repeat:
+                raise
+            is_repeat = True
     return battle
 
 
@@ -56,12 +74,7 @@ def cast(arena: Arena, visitor: Visitor, battle_id: object, winner: Vote.Winner)
 def commit(battle: Battle, vote: Vote) -> bool:
     if not end(battle, Battle.Status.VOTED):
         return False
-    try:
-        with transaction.atomic():
-            vote.save()
-    except IntegrityError:
-        vote.comparison, vote.excluded = "", Vote.Excluded.REPEAT
-        vote.save()
+    vote.save()
     Revision.advance(battle.arena_id)
     return True
 
@@ -103,14 +116,21 @@ def skip(arena: Arena, visitor: Visitor, battle_id: object) -> Battle:
 
 
 def end(battle: Battle, status: Battle.Status) -> bool:
-    """False if the battle has changed since it was read. Each turn has a lease of its own."""
-    as_read = Battle.objects.filter(pk=battle.pk, status=battle.status, lease_until=battle.lease_until)
-    if not as_read.update(status=status, message="", shown=[]):
+    """False if the battle has changed since it was read."""
+    if not change_status(battle.pk, battle.status, battle.lease_until or battle.created, status.value):
         return False
     battle.status, battle.message, battle.shown = status, "", []
     if not battle.prompt_finished:
         battle.prompt_finished = not queue.pairs_left(battle.voter, battle.prompt)
     return True
+
+
+@prepared.update
+def change_status(id: UUID, old: str, version: datetime, new: str) -> prepared.Change:
+    # Each turn has a lease of its own.
+    versions = Battle.objects.alias(version=Coalesce("lease_until", "created"))
+    as_read = versions.filter(pk=id, status=old, version=version)
+    return prepared.Change(as_read, {"status": new, "message": "", "shown": []})
 
 
 def comparison_of(battle: Battle, turns: list[Turn]) -> str:

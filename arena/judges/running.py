@@ -154,7 +154,7 @@ def open_hearing(judge: Judge, order: Order) -> Hearing | None:
 def close_hearing(hearing: Hearing) -> None:
     verdict, reply, held = hearing.verdict, hearing.reply, hearing.held
     verdict.tokens, verdict.dollars = used = budget.used(verdict.judge, reply)
-    budget.adjust(hearing.spending_id, Amount(used.tokens - held.tokens, used.dollars - held.dollars))
+    budget.adjust(hearing.spending_id, used.tokens - held.tokens, used.dollars - held.dollars)
     if reply.status == "rejected":
         verdict.failure, said = Verdict.Failure.REJECTED, str(reply.failure)
     elif reply.ending:

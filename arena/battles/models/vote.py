@@ -2,6 +2,7 @@ from django.db import models, transaction
 from django.db.models import F, Q
 from django.dispatch import Signal
 
+from arena import prepared
 from arena.battles.models.battle import Battle
 from arena.battles.models.voter import Voter
 from arena.catalog.models import Arena, Contestant
@@ -121,9 +122,13 @@ class Revision(models.Model):
     @classmethod
     def advance(cls, arena_id: int) -> None:
         """Call this in every transaction that changes what a board should show."""
-        revision = cls.objects.filter(arena_id=arena_id)
-        if not revision.update(number=F("number") + 1):
+        if not add_revision(arena_id):
             cls.objects.get_or_create(arena_id=arena_id)
-            revision.update(number=F("number") + 1)
+            add_revision(arena_id)
         # Robust: the votes are stored even if the queue is down, and a sweep will notice them.
         transaction.on_commit(lambda: votes_changed.send(cls, arena_id=arena_id), robust=True)
+
+
+@prepared.update
+def add_revision(arena_id: int) -> prepared.Change:
+    return prepared.Change(Revision.objects.filter(arena_id=arena_id), {"number": F("number") + 1})

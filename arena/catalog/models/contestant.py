@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -62,8 +63,8 @@ class ContestantQuerySet(models.QuerySet["Contestant"]):
         """Without the names that only an unfinished or undone import has brought."""
         return self.filter(Q(imports=None) | Q(imports__visible=True)).distinct()
 
-    def available(self) -> "ContestantQuerySet":
-        return self.live().filter(Q(rested_until=None) | Q(rested_until__lte=timezone.now()))
+    def available(self, at: datetime | None = None) -> "ContestantQuerySet":
+        return self.live().filter(Q(rested_until=None) | Q(rested_until__lte=at or timezone.now()))
 
 
 class Contestant(Priced):
