@@ -1,7 +1,8 @@
 """The worker's two queues. Long jobs have their own, so that they never hold up a refit.
 
 A crash loses the task that was running, so every task must be safe to repeat, and needs a function under
-`@sweep` that finds its unfinished work in the database.
+`@sweep` that finds its unfinished work in the database. Two workers may get the same task at once, so it
+takes a lock (`locks`), or a lease if people can stop it (`battles.jobs`).
 """
 
 from collections.abc import Callable

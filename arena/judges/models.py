@@ -6,6 +6,7 @@ from django.utils import timezone
 from arena.battles.models.answer import Job
 from arena.catalog.models import Arena, Contestant, Endpoint, Prompt
 from arena.catalog.models.contestant import Priced
+from arena.judges.refreshing import Refreshed
 
 DEFAULT_INSTRUCTIONS = """\
 You compare two anonymous answers to the same request, and decide which serves the person who asked better.
@@ -125,15 +126,11 @@ class Run(Job):
         return f"Run of {self.judge}"
 
 
-class Report(models.Model):
+class Report(Refreshed):
     """A judge's boards and report card, as the worker last made them. Without a judge, the jury's."""
 
     arena = models.ForeignKey(Arena, models.CASCADE, related_name="+")
     judge = models.OneToOneField(Judge, models.CASCADE, null=True, related_name="report")
-    inputs = models.JSONField(default=dict)
-    data = models.JSONField(default=dict)
-    # Set while a newer one is being made.
-    requested = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [

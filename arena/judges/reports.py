@@ -1,18 +1,11 @@
-"""Pages read stored reports. The worker makes a new one when a page finds its own out of date."""
+"""The stored report on a judge, or on the jury."""
 
-from datetime import timedelta
 from typing import Any
-
-from django.db.models import Q
-from django.utils import timezone
 
 from arena import queues
 from arena.catalog.models import Arena
 from arena.judges.models import Judge, Report, Verdict
 from arena.leaderboards.freshness import revision_of
-
-# After this, a request is taken to have been lost in a crash.
-PATIENCE = timedelta(minutes=1)
 
 
 def jurors(arena: Arena) -> list[Judge]:
@@ -38,19 +31,12 @@ def latest(arena: Arena, judge: Judge | None) -> tuple[dict[str, Any], bool]:
     """The report's data, and whether newer data is on its way."""
     report, _ = Report.objects.get_or_create(arena=arena, judge=judge)
     inputs = inputs_of(report)
-    if not inputs["verdicts"] or report.inputs == inputs:
-        return report.data if inputs["verdicts"] else {}, False
-    idle = Q(requested=None) | Q(requested__lt=timezone.now() - PATIENCE)
-    if Report.objects.filter(idle, pk=report.pk).update(requested=timezone.now()):
-        make_report(report.pk)
-    return report.data, True
+    return report.latest(inputs, make_report) if inputs["verdicts"] else ({}, False)
 
 
 @queues.task(queues.quick)
 def make_report(report_id: int) -> None:
     from arena.judges.assessing import assess
 
-    this = Report.objects.filter(pk=report_id)
-    if report := this.first():
-        inputs = inputs_of(report)
-        this.update(data=assess(report.arena, members(report)).to_dict(), inputs=inputs, requested=None)
+    if report := Report.objects.filter(pk=report_id).first():
+        report.refresh(inputs_of(report), lambda: assess(report.arena, members(report)).to_dict())

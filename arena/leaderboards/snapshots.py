@@ -7,7 +7,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from arena.catalog.models import Arena
+from arena.leaderboards import freshness
 from arena.leaderboards.models import Snapshot
+from arena.locks import lock
 
 User = AbstractBaseUser | AnonymousUser
 # What a board says of its models as a whole, and so cannot say once one of them must not be seen.
@@ -22,12 +24,15 @@ class VotesChanged(Exception):
         )
 
 
-def refit(arena: Arena) -> Snapshot:
+def refit(arena: Arena, *, unless_fresh: bool = False) -> Snapshot:
     """Fits and stores the main board at once. A worker adds the other views."""
     # Here, since the site starts sooner and stays smaller without Polars and NumPy.
     from arena.leaderboards.fitting import take_snapshot
 
-    return take_snapshot(arena)
+    with lock(f"snapshot-{arena.pk}", wait=True):
+        if unless_fresh and (newest := latest(arena)) and not freshness.is_stale(arena):
+            return newest
+        return take_snapshot(arena)
 
 
 def latest(arena: Arena) -> Snapshot | None:

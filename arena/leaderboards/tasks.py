@@ -3,20 +3,18 @@
 import logging
 import threading
 import time
-from collections import defaultdict
 from typing import Any
 
 from arena import queues
 from arena.catalog.models import Arena
 from arena.leaderboards import freshness, snapshots
 from arena.leaderboards.models import Snapshot
+from arena.locks import lock
 
 # A refit waits for a pause in the votes, but not for long.
 PAUSE_SECONDS = 0.4
 MOST_PAUSES = 4
 
-refitting: dict[int, threading.Lock] = defaultdict(threading.Lock)
-completing: dict[int, threading.Lock] = defaultdict(threading.Lock)
 completion_places = threading.BoundedSemaphore(2)
 logger = logging.getLogger(__name__)
 
@@ -29,19 +27,28 @@ def request_refit(arena_id: int, **_: Any) -> None:
 
 @queues.task(queues.quick)
 def refit_if_stale(arena_id: int) -> None:
-    if not refitting[arena_id].acquire(blocking=False):
-        return
+    is_ours = True
     try:
-        wait_for_a_pause(arena_id)
-        if (arena := Arena.objects.filter(pk=arena_id).first()) and freshness.is_stale(arena):
-            snapshots.refit(arena)
+        with lock(f"refit-{arena_id}") as is_ours:
+            if not is_ours:
+                return
+            wait_for_a_pause(arena_id)
+            if arena := stale(arena_id):
+                # A command, such as `arena import`, may be fitting it too.
+                snapshots.refit(arena, unless_fresh=True)
     finally:
-        refitting[arena_id].release()
-        queues.quick.delete(f"refit:{arena_id}")
+        # After the lock is free, or the next task could find it taken and leave the flag standing.
+        if is_ours:
+            queues.quick.delete(f"refit:{arena_id}")
     # Votes that came meanwhile found the flag standing.
-    if (arena := Arena.objects.filter(pk=arena_id).first()) and freshness.is_stale(arena):
+    if stale(arena_id):
         request_refit(arena_id)
     complete_snapshots()
+
+
+def stale(arena_id: int) -> Arena | None:
+    arena = Arena.objects.filter(pk=arena_id).first()
+    return arena if arena and freshness.is_stale(arena) else None
 
 
 def wait_for_a_pause(arena_id: int) -> None:
@@ -71,26 +78,23 @@ def complete_snapshots() -> None:
 def try_to_complete(snapshot: Snapshot) -> bool:
     from arena.leaderboards.details import complete
 
-    if not completing[snapshot.arena_id].acquire(blocking=False):
-        return False
     try:
-        complete(snapshot)
+        with lock(f"complete-{snapshot.arena_id}") as is_ours:
+            if is_ours and freshness.incomplete().filter(pk=snapshot.pk).exists():
+                complete(snapshot)
+            return is_ours
     except Exception:
         # One arena's fault must not hold up the others. The sweep tries again.
         logger.exception("Could not complete %s", snapshot)
         return False
-    finally:
-        completing[snapshot.arena_id].release()
-    return True
 
 
 @queues.sweep
 def refit_stale_arenas() -> None:
     for arena in Arena.objects.all():
-        if not refitting[arena.pk].locked():
-            # A crash leaves it behind.
-            queues.quick.delete(f"refit:{arena.pk}")
-            if freshness.is_stale(arena):
-                request_refit(arena.pk)
+        # A crash leaves it behind. If a refit is running, the extra task finds its lock taken.
+        queues.quick.delete(f"refit:{arena.pk}")
+        if freshness.is_stale(arena):
+            request_refit(arena.pk)
     if freshness.incomplete().exists():
         complete_snapshots()

@@ -2,6 +2,7 @@ import threading
 
 from arena import queues
 from arena.catalog.models import Arena
+from arena.locks import lock
 from arena.planning import pair_plans
 
 # One at a time, which leaves the queue's other threads to refits. The sweep makes up for any that is dropped.
@@ -12,8 +13,9 @@ planning = threading.Lock()
 def replan_pairs(arena_id: int) -> None:
     if planning.acquire(timeout=0.25):
         try:
-            if arena := Arena.objects.filter(pk=arena_id).first():
-                pair_plans.replan(arena)
+            with lock(f"plan-{arena_id}") as is_ours:
+                if is_ours and (arena := Arena.objects.filter(pk=arena_id).first()):
+                    pair_plans.replan(arena)
         finally:
             planning.release()
 

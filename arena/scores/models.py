@@ -7,6 +7,7 @@ from django.db import models
 from arena.battles.models import Answer
 from arena.battles.models.answer import Job
 from arena.catalog.models import Arena, Contestant, Endpoint
+from arena.judges.refreshing import Refreshed
 
 
 def digest(text: str) -> str:
@@ -119,13 +120,10 @@ class Likelihood(models.Model):
         return f"{self.contestant} on {self.digest}"
 
 
-class Validity(models.Model):
+class Validity(Refreshed):
     """Each metric's report card against people's votes, as the worker last made them."""
 
     arena = models.OneToOneField(Arena, models.CASCADE, primary_key=True, related_name="+")
-    inputs = models.JSONField(default=dict)
-    data = models.JSONField(default=dict)
-    requested = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return f"Validity of the scores of {self.arena}"

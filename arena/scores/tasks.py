@@ -1,19 +1,14 @@
 """The worker's part. Each task imports its work, so that the site starts without the statistics."""
 
 from contextlib import suppress
-from datetime import timedelta
 from typing import Any
 
-from django.db.models import Q
 from django.utils import timezone
 
 from arena import queues
 from arena.battles.jobs import AlreadyRunning
 from arena.leaderboards.freshness import revision_of
 from arena.scores.models import Scoring, Sheet, Validity
-
-# After this, a request is taken to have been lost in a crash.
-PATIENCE = timedelta(minutes=2)
 
 
 @queues.task(queues.slow)
@@ -40,25 +35,17 @@ def latest_validity(sheet: Sheet) -> tuple[dict[str, Any], bool]:
     if "exact_match" not in sheet.figures or not sheet.arena.votes.exists():
         return {}, False
     validity, _ = Validity.objects.get_or_create(arena=sheet.arena)
-    if validity.inputs == inputs_of(sheet):
-        return validity.data, False
-    idle = Q(requested=None) | Q(requested__lt=timezone.now() - PATIENCE)
-    if Validity.objects.filter(idle, pk=sheet.pk).update(requested=timezone.now()):
-        refresh_validity(sheet.pk)
-    return validity.data, True
+    return validity.latest(inputs_of(sheet), refresh_validity)
 
 
-def store_validity(sheet: Sheet) -> dict[str, Any]:
+def store_validity(sheet: Sheet, *, wait: bool = True) -> dict[str, Any]:
     from arena.scores.validating import validate
 
-    inputs, data = inputs_of(sheet), validate(sheet)
-    Validity.objects.update_or_create(
-        arena=sheet.arena, defaults={"inputs": inputs, "data": data, "requested": None}
-    )
-    return data
+    validity, _ = Validity.objects.get_or_create(arena=sheet.arena)
+    return validity.refresh(inputs_of(sheet), lambda: validate(sheet), wait=wait)
 
 
 @queues.task(queues.slow)
 def refresh_validity(arena_id: int) -> None:
     if sheet := Sheet.objects.filter(pk=arena_id).first():
-        store_validity(sheet)
+        store_validity(sheet, wait=False)

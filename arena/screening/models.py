@@ -11,7 +11,7 @@ class Screening(models.Model):
     arena = models.OneToOneField(Arena, models.CASCADE, primary_key=True, related_name="screening")
     revision = models.PositiveBigIntegerField(default=0)
     finished = models.DateTimeField(null=True)
-    # Whoever moves this on does the screening, so it is also a lease.
+    # Whoever moves this on queues the screening.
     next_after = models.DateTimeField(default=timezone.now)
     # Rows of model A, model B, the winner and a count. They let a page compare boards without reading votes.
     unflagged = models.JSONField(default=list)
