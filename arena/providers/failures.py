@@ -11,7 +11,7 @@ import httpx2
 
 # Servers have no common code for these, so their words decide.
 ABOUT_THE_PROMPT = re.compile(
-    r"context.(length|size|window)|too (long|large)|maximum.{0,30}length|token count.{0,40}exceeds"
+    r"context.(length|size|window)|(?<!took )too (long|large)|maximum.{0,30}length|token count.{0,40}exceeds"
     r"|content.(filter|policy|management)|moderation|flagged",
     re.IGNORECASE,
 )
@@ -53,7 +53,9 @@ def explain(error: Exception, parameters: Iterable[str], key: str) -> Failure:
         return Failure("error", "model", f"The reply was not a proper answer: {said}")
     if response.is_redirect:
         return Failure("error", "endpoint", "The server redirects elsewhere. Give its final address.")
-    if response.status_code in (401, 402) or ABOUT_THE_ACCOUNT.search(said):
+    # Gemini and Groq speak of billing at every passing rate limit. OpenAI has a code for an empty account.
+    is_rate_limit = response.status_code == 429 and "insufficient_quota" not in str(error)
+    if response.status_code in (401, 402) or (ABOUT_THE_ACCOUNT.search(said) and not is_rate_limit):
         return Failure("error", "endpoint", f"The server did not accept the key or the account. {said}")
     if response.status_code in (400, 413, 422):
         if any(name in said for name in [*parameters, "max_tokens", "max_completion_tokens", "model ID"]):

@@ -9,7 +9,7 @@ from arena.providers.calls import Call, Ending, Piece, Server
 from arena.providers.failures import Failure
 from arena.providers.transport import STAND_IN_KEY, http_client
 
-ENDINGS: dict[str, Ending] = {"length": "limit", "content_filter": "refused"}
+ENDINGS: dict[str, Ending] = {"length": "limit", "model_length": "limit", "content_filter": "refused"}
 # OpenRouter, vLLM and DeepSeek end a broken answer with these.
 BROKEN_ENDINGS = {"error", "abort", "insufficient_system_resource"}
 
@@ -74,12 +74,14 @@ def piece_of(choice: dict[str, Any]) -> Piece:
     reason, delta = choice.get("finish_reason"), choice.get("delta") or {}
     if reason in BROKEN_ENDINGS:
         raise Failure("cut_off", "model", f"The server ended the answer with '{reason}'.")
-    return Piece(
-        text=delta.get("content") or delta.get("refusal") or "",
-        # llama.cpp and DeepSeek use the first name; Ollama, OpenRouter and vLLM the second.
-        reasoning=delta.get("reasoning_content") or delta.get("reasoning") or "",
-        ending=ENDINGS.get(reason, "complete") if reason else None,
-    )
+    text = delta.get("content") or delta.get("refusal") or ""
+    # llama.cpp and DeepSeek use the first name; Ollama, OpenRouter and vLLM the second.
+    reasoning = delta.get("reasoning_content") or delta.get("reasoning") or ""
+    if isinstance(text, list):
+        # Mistral's reasoning models send both as a list of parts.
+        reasoning += "".join(each.get("text", "") for part in text for each in part.get("thinking", ()))
+        text = "".join(part.get("text", "") for part in text)
+    return Piece(text, reasoning, ENDINGS.get(reason, "complete") if reason else None)
 
 
 def tokens_of(usage: dict[str, Any]) -> Piece:

@@ -7,9 +7,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from arena.providers.calls import Call, Server
+from arena.providers.calls import Call, Piece, Server
 from arena.providers.clients import list_models, run_calls
 from arena.providers.failures import Failure
+from arena.providers.openai_protocol import piece_of
 from arena.providers.replies import Reply
 from tests import services
 from tests.servers import INPUT_TOKENS, Script
@@ -42,6 +43,15 @@ def test_a_reply_has_its_text_reasoning_tokens_and_timings(models, protocol):
 
 def test_reasoning_is_read_from_ollamas_field_too(models):
     assert ask(models, Script(reasoning="Hmm.", reasoning_field="reasoning")).reasoning == "Hmm."
+
+
+def test_content_in_parts_is_read_as_mistral_sends_it():
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Hmm."}]}
+    choice = {
+        "delta": {"content": [thought, {"type": "text", "text": "Four"}]},
+        "finish_reason": "model_length",
+    }
+    assert piece_of(choice) == Piece("Four", "Hmm.", "limit")
 
 
 def test_reasoning_that_only_the_total_counts_is_output(models):
@@ -92,6 +102,10 @@ def test_each_way_of_ending_gets_its_status(models, protocol, script, status):
         (400, "Unsupported value: 'temperature' does not support 0.2 with this model.", "contestant"),
         (400, "API key not valid. Please pass a valid API key.", "endpoint"),
         (401, "No", "endpoint"),
+        (429, "Rate limit reached. Try again in 4s, or upgrade at example.com/settings/billing", "model"),
+        (429, "You exceeded your current quota, please check your plan and billing details.", "model"),
+        (429, "Check your plan and billing details. Code: insufficient_quota", "endpoint"),
+        (504, "The upstream server took too long to respond", "model"),
         (404, "The model does not exist", "model"),
         (529, "Overloaded", "model"),
     ],
