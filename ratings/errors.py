@@ -1,2 +1,11 @@
+from numbers import Integral
+
+
 class RatingsError(ValueError):
     """Input that cannot be rated. The message names the cause and the remedy."""
+
+
+def require_whole(**numbers: object) -> None:
+    for name, number in numbers.items():
+        if not isinstance(number, Integral) or int(number) < 0:
+            raise RatingsError(f"`{name}` must be a whole number, 0 or more, not {number!r}.")

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ratings.clumps import KINDS, Clumps, excess_by_kind
-from ratings.errors import RatingsError
+from ratings.errors import RatingsError, require_whole
 from ratings.methods import METHODS, method_named
 from ratings.methods.fit import Fit, Options
 from ratings.methods.rank_centrality import MOST_MODELS
@@ -16,7 +16,7 @@ from ratings.metrics import Scores, log_loss, scores
 from ratings.notes import left_out_notes
 from ratings.pairs import Pairs
 from ratings.progress import progress
-from ratings.ranking import checked_options, read_some, require_whole
+from ratings.ranking import checked_options, read_some
 from ratings.results import Result, Table, counted, listed, plain, shown
 from ratings.scale import CONFIDENCE, Floats, Integers, logistic
 from ratings.threads import one_blas_thread

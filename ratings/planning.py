@@ -4,16 +4,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from statistics import NormalDist, median
+from statistics import median
 from typing import Any
 
 from ratings.board import Board
 from ratings.errors import RatingsError
+from ratings.figures import Z
 from ratings.outlook import more_needed, roughly, size_of
 from ratings.ranking import rank
 from ratings.reading import read
 from ratings.results import counted, listed, plain
-from ratings.scale import CONFIDENCE, POINTS
+from ratings.scale import POINTS
 
 FINEST, COARSEST = 1, 400
 PILOT_VOTES = 30  # for the median model. With fewer, its interval shows the prior more than the votes.
@@ -65,9 +66,9 @@ def plan_for(board: Mapping[str, Any], size: Callable[[str], int], precision: fl
 
 
 def _from_scratch(models: int | None, precision: float, votes: int) -> Plan:
-    if not isinstance(models, int) or models < 2:
+    if models is None or not isinstance(models, Real) or models < 2:
         raise RatingsError("Without votes, a plan needs the number of `models`: two or more.")
-    wanted = (precision / POINTS / NormalDist().inv_cdf((1 + CONFIDENCE) / 2)) ** 2
+    wanted = (precision / POINTS / Z) ** 2
     apart = 1 - 1 / models  # a rating is measured from an average that it is part of
     needed = {kind: apart * variance / share / wanted for kind, (variance, share) in USUAL.items()}
     needed["votes"] *= (models - 1) / 2

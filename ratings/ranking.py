@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from ratings.board import Board, Control, Standing
 from ratings.bootstrap import bootstrap
 from ratings.controls import control_names
-from ratings.errors import RatingsError
+from ratings.errors import RatingsError, require_whole
 from ratings.methods import method_named
 from ratings.methods.bradley_terry import BradleyTerry
 from ratings.methods.fit import Fit, Options
@@ -96,12 +96,6 @@ def read_some(data: Any) -> Votes:
     if not len(votes):
         raise RatingsError("There are no votes to rate.")
     return votes
-
-
-def require_whole(**numbers: object) -> None:
-    for name, number in numbers.items():
-        if not isinstance(number, Integral) or int(number) < 0:
-            raise RatingsError(f"`{name}` must be a whole number, 0 or more, not {number!r}.")
 
 
 def checked_options(

@@ -21,7 +21,8 @@ def rank_ranges(strength: Floats, deviations: Floats) -> tuple[Integers, Integer
     """
     models, rounds = deviations.shape
     if models > MOST_PAIRWISE:
-        # Bounding all ratings at once bounds their gaps too, a little less tightly.
+        # Bounding all ratings at once bounds their gaps too, a little less tightly. Gaps know no anchor.
+        deviations = deviations - deviations.mean(axis=0)
         error = np.sqrt(np.square(deviations).mean(axis=1))
         reach = error * np.quantile(np.abs(deviations / error[:, None]).max(axis=0), CONFIDENCE)
         low, high = strength - reach, strength + reach

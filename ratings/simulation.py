@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ratings.design import Design
-from ratings.errors import RatingsError
+from ratings.errors import RatingsError, require_whole
 from ratings.pairs import Pairs
 from ratings.scale import AVERAGE, POINTS, Floats, Integers, logistic
 from ratings.solver import solve
@@ -49,9 +49,11 @@ def simulate(
     (a − b) / (a + b), and `verbosity` gives models' usual lengths as multiples of the others'.
     `cycle` favours the first model over the second, the second over the third, and the third over the first.
     """
+    require_whole(votes=votes, seed=seed, voters=voters or 0, prompts=prompts or 0)
     random = np.random.default_rng(seed)
-    if isinstance(models, int):
-        drawn = random.normal(AVERAGE, spread, max(models, 0))
+    if not isinstance(models, Mapping):
+        require_whole(models=models)
+        drawn = random.normal(AVERAGE, spread, models)
         models = {f"simulated-{n:0{len(str(models))}}": rating for n, rating in enumerate(drawn, 1)}
     names, strength = list(models), np.array(list(models.values())) / POINTS
     if len(names) < (3 if cycle else 2) or votes < 1 or not 0 <= ties <= 1:

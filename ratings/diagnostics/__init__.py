@@ -12,10 +12,11 @@ from ratings.diagnostics.fragility import Fragility, fragility
 from ratings.diagnostics.groups import Groups, groups
 from ratings.diagnostics.order import EloOrder, elo_order
 from ratings.diagnostics.sides import SideBias, side_bias
+from ratings.errors import require_whole
 from ratings.methods.bradley_terry import BradleyTerry
 from ratings.methods.fit import Options
 from ratings.progress import progress
-from ratings.ranking import read_some, require_whole
+from ratings.ranking import read_some
 from ratings.results import Result, Table, counted
 from ratings.threads import one_blas_thread
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ratings.errors import require_whole
 from ratings.figures import Figure
 from ratings.judging import wording
 from ratings.judging.biases import Bias, biases, family_members, orders
@@ -14,7 +15,7 @@ from ratings.judging.matching import match, nothing_in_common, numbered
 from ratings.judging.sample import Sample, wilson
 from ratings.metrics import THREE_OUTCOMES
 from ratings.progress import progress
-from ratings.ranking import rank, require_whole
+from ratings.ranking import rank
 from ratings.results import Result, Table, counted, plain
 from ratings.scale import CONFIDENCE, Floats
 from ratings.threads import one_blas_thread

@@ -18,6 +18,6 @@ METHODS: dict[str, type[Fit]] = {
 
 
 def method_named(name: str) -> type[Fit]:
-    if name not in METHODS:
+    if not isinstance(name, str) or name not in METHODS:
         raise RatingsError(f"There is no method {name!r}. Choose from {', '.join(METHODS)}.")
     return METHODS[name]

@@ -90,10 +90,12 @@ def test_working_in_blocks_changes_nothing(monkeypatch):
     assert width(votes) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("anchor", [None, "x"])
 @pytest.mark.parametrize("most_pairwise", [0, 600])
-def test_rank_ranges_separate_clear_gaps_only(most_pairwise, monkeypatch):
+def test_rank_ranges_separate_clear_gaps_only(most_pairwise, anchor, monkeypatch):
     monkeypatch.setattr(ranks, "MOST_PAIRWISE", most_pairwise)
-    board = ratings.rank(ratings.simulate({"top": 1200, "x": 1000, "y": 1000, "last": 800}, 3000).votes)
+    votes = ratings.simulate({"top": 1200, "x": 1000, "y": 1000, "last": 800}, 3000).votes
+    board = ratings.rank(votes, anchor=anchor)
     assert [(x.rank_low, x.rank_high) for x in board.models] == [(1, 1), (2, 3), (2, 3), (4, 4)]
 
 

@@ -64,6 +64,11 @@ def test_rank_centrality_matches_choix():
     assert [board[model].rating for model in votes.models] == pytest.approx(1000 + POINTS * expected)
 
 
+def test_rank_centrality_without_a_prior_is_unsure_after_a_tie():
+    standing = ratings.rank(frame([("x", "y", "tie")]), "rank-centrality", prior=0, rounds=100)["x"]
+    assert standing.low < 900 < 1100 < standing.high
+
+
 def test_rao_kupper_reproduces_one_pairs_three_rates():
     rows = [("x", "y", "model_a")] * 500 + [("x", "y", "tie")] * 300 + [("x", "y", "model_b")] * 200
     board = ratings.rank(frame(rows), "rao-kupper", prior=0, rounds=0)
@@ -169,6 +174,7 @@ def test_an_outcome_in_another_letter_case_is_read_and_an_unknown_one_is_refused
     ("options", "message"),
     [
         ({"method": "glicko"}, "Choose from bradley-terry"),
+        ({"method": ["elo"]}, "Choose from bradley-terry"),
         ({"rounds": -1}, "whole number"),
         ({"rounds": 1.5}, "whole number"),
         ({"rounds": 10**9}, "at most"),

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from xml.etree import ElementTree
 
+import numpy as np
 import polars as pl
 import pytest
 from threadpoolctl import threadpool_info
@@ -90,6 +91,13 @@ def test_a_simulation_is_seeded_and_has_the_asked_ties_and_truth():
     equals = ratings.simulate({"x": 1000, "y": 1000}, 20_000, ties=0.2).votes.frame
     assert (equals["winner"] == "tie").mean() == pytest.approx(0.2, abs=0.01)
     assert ratings.simulate(seed=3).votes.frame.equals(ratings.simulate(seed=3).votes.frame)
+
+
+def test_simulations_and_plans_take_numpy_numbers_and_name_a_bad_one():
+    assert len(ratings.simulate(np.int64(5)).truth) == 5
+    assert ratings.plan(precision=30, models=np.int64(5)) == ratings.plan(precision=30, models=5)
+    with pytest.raises(ratings.RatingsError, match="`votes` must be a whole number"):
+        ratings.simulate(5, 1e4)
 
 
 def test_ranking_in_several_threads_gives_the_same_board_and_leaves_blas_as_it_was(votes):
