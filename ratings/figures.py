@@ -21,13 +21,19 @@ class Figure:
 
 def rate(hits: int, cases: int) -> Figure | None:
     """With Wilson's (1927) interval, which stays wide where there are few cases and no hits."""
-    if not cases:
-        return None
-    middle = (hits + Z**2 / 2) / (cases + Z**2)
-    reach = Z * (hits * (cases - hits) / cases + Z**2 / 4) ** 0.5 / (cases + Z**2)
-    return Figure(
-        hits / cases, cases, middle - reach if hits else 0.0, middle + reach if hits < cases else 1.0
-    )
+    return wilson(hits / cases, 0, cases) if cases else None
+
+
+def wilson(share: float, reach: float, cases: int) -> Figure:
+    """Wilson's interval for as many independent cases as would have this reach (Korn and Graubard, 1998).
+
+    Without a reach, the cases count as independent.
+    """
+    spread = share * (1 - share)
+    doubt = reach**2 / spread if spread > 1e-12 and reach > 1e-9 else Z**2 / cases
+    middle = (share + doubt / 2) / (1 + doubt)
+    half = (doubt * max(spread, 0) + doubt**2 / 4) ** 0.5 / (1 + doubt)
+    return Figure(share, cases, max(min(middle - half, share), 0.0), min(max(middle + half, share), 1.0))
 
 
 def percentile(values: ArrayLike, percent: float) -> Figure | None:

@@ -32,8 +32,8 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(names: Sequence[str], most: int = 4) -> str:
-    names = [*names[: most - 1], f"{len(names) - most + 1:,} others"] if len(names) > most else names
+def listed(names: Sequence[str]) -> str:
+    names = [*names[:3], f"{len(names) - 3:,} others"] if len(names) > 4 else names
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from ratings.errors import require_whole
-from ratings.figures import Figure
+from ratings.figures import Figure, wilson
 from ratings.judging import wording
 from ratings.judging.biases import Bias, biases, family_members, orders
 from ratings.judging.matching import match, nothing_in_common, numbered
-from ratings.judging.sample import Sample, wilson
+from ratings.judging.sample import Sample
 from ratings.metrics import THREE_OUTCOMES
 from ratings.progress import progress
 from ratings.ranking import rank

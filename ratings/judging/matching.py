@@ -10,7 +10,6 @@ import polars as pl
 
 from ratings.errors import RatingsError
 from ratings.reading import read
-from ratings.reading.checks import with_one_enum
 from ratings.results import counted, listed
 from ratings.scale import Floats, Integers
 from ratings.votes import OUTCOMES, Votes
@@ -177,7 +176,3 @@ def numbered(keys: pl.DataFrame) -> Integers:
 def first_rows(numbers: Integers) -> Integers:
     """Where each number first stands, given that they come in order of first appearance."""
     return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
-
-
-def subset(votes: Votes, rows: Integers) -> Votes:
-    return votes if len(rows) == votes.frame.height else Votes(with_one_enum(votes.frame[rows]))

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from ratings.clumps import excess_by_kind
-from ratings.figures import Figure, Z
-from ratings.judging.matching import Matching, subset
+from ratings.figures import Figure, Z, wilson
+from ratings.judging.matching import WINNERS, Matching
 from ratings.scale import CONFIDENCE, Floats, Integers
+from ratings.shortlist import votes_in
 from ratings.votes import Votes
 
 
@@ -28,7 +28,7 @@ class Sample:
     def of(cls, matching: Matching) -> "Sample":
         rows, people = matching.matched, matching.human
         comparison, side = matching.of_vote[rows], people.side[rows]
-        frame = subset(people.votes, rows).frame
+        frame = people.frame if len(rows) == people.frame.height else votes_in(people.frame[rows]).frame
         if "prompt" not in frame.columns or frame["prompt"].n_unique() == 1:
             # Votes on the same two answers share their verdict, so they are a clump in any case.
             frame = frame.with_columns(prompt=comparison)
@@ -38,11 +38,8 @@ class Sample:
     @cached_property
     def rulings(self) -> Votes:
         """The votes as the judge would have cast them."""
-        winner = self.votes.frame["winner"]
-        outcome = np.array([1, 2, 0])[self.judge.astype(int) + 1]
-        assert isinstance(winner.dtype, pl.Enum)
-        winners = winner.dtype.categories.cast(winner.dtype)[outcome]
-        return Votes(self.votes.frame.drop("voter", strict=False).with_columns(winner=winners))
+        winners = WINNERS[self.judge.astype(int) + 1]
+        return Votes(self.votes.frame.drop("voter", strict=False).with_columns(winners))
 
     def reach(self, influence: Floats, weight: Floats | None = None) -> float:
         """Half the width of an interval, given how far each vote moves the figure."""
@@ -66,12 +63,3 @@ class Sample:
             return None
         value = float(weight @ hits / weight.sum())
         return wilson(value, self.reach(weight * (hits - value) / weight.sum(), weight), cases)
-
-
-def wilson(share: float, reach: float, cases: int) -> Figure:
-    """Wilson's interval for as many independent cases as would have this reach (Korn and Graubard, 1998)."""
-    spread = share * (1 - share)
-    doubt = reach**2 / spread if spread > 1e-12 and reach > 1e-9 else Z**2 / cases
-    middle = (share + doubt / 2) / (1 + doubt)
-    half = (doubt * max(spread, 0) + doubt**2 / 4) ** 0.5 / (1 + doubt)
-    return Figure(share, cases, max(min(middle - half, share), 0.0), min(max(middle + half, share), 1.0))

@@ -54,3 +54,17 @@ class Fit(ABC):
     def details(self) -> Mapping[str, Floats]:
         """The method's own figures for each model."""
         return {}
+
+
+class FitWithTies(Fit):
+    """A method for which a tie is an outcome of its own."""
+
+    @abstractmethod
+    def win_chance(self, a: Integers, b: Integers) -> Floats:
+        """The chance that a beats b outright."""
+
+    def expected_score(self, a: Integers, b: Integers) -> Floats:
+        return (1 + self.win_chance(a, b) - self.win_chance(b, a)) / 2
+
+    def tie_chance(self, a: Integers, b: Integers) -> Floats:
+        return 1 - self.win_chance(a, b) - self.win_chance(b, a)

@@ -50,7 +50,7 @@ class RankCentrality(Fit):
     def deviations(self, random: np.random.Generator, rounds: int) -> Floats:
         """Each round redraws every count, imagined wins included, with a count's usual error in its log."""
         # Without a prior a count of no wins would stay nothing in every round, and so claim certainty.
-        counts = np.maximum(self.outcomes, [[IMAGINED_WINS], [IMAGINED_WINS], [0]])
+        counts = np.maximum(self.outcomes, [[IMAGINED_WINS], [IMAGINED_WINS], [0.0]])
         error, centre = np.maximum(counts, IMAGINED_WINS) ** -0.5, self._walk(counts)
         weights = (counts * np.exp(error * random.standard_normal(error.shape)) for _ in range(rounds))
         return np.column_stack([self._walk(outcomes) - centre for outcomes in weights])

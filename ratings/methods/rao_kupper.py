@@ -7,7 +7,7 @@ import numpy as np
 
 from ratings.design import Curvature, Design
 from ratings.methods.bradley_terry import prior_settings, require_finite_answer
-from ratings.methods.fit import Fit, Options
+from ratings.methods.fit import FitWithTies, Options
 from ratings.scale import POINTS, Floats, Integers, logistic
 from ratings.solver import solve
 from ratings.votes import Votes
@@ -31,7 +31,7 @@ class TieDesign(Design):
         return 1.0
 
 
-class RaoKupper(Fit):
+class RaoKupper(FitWithTies):
     title = "Rao–Kupper"
     takes = ("prior",)
 
@@ -55,14 +55,8 @@ class RaoKupper(Fit):
     def deviations(self, random: np.random.Generator, rounds: int) -> Floats:
         return self.solution.deviations(random, rounds)[:-1]
 
-    def _win_chance(self, a: Integers, b: Integers) -> Floats:
+    def win_chance(self, a: Integers, b: Integers) -> Floats:
         return logistic(self.strength[a] - self.strength[b] - self.threshold)
-
-    def expected_score(self, a: Integers, b: Integers) -> Floats:
-        return (1 + self._win_chance(a, b) - self._win_chance(b, a)) / 2
-
-    def tie_chance(self, a: Integers, b: Integers) -> Floats:
-        return 1 - self._win_chance(a, b) - self._win_chance(b, a)
 
     def settings(self) -> Mapping[str, float | None]:
         return {**prior_settings(self.solution), "tie_threshold": self.threshold * POINTS}

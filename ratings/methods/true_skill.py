@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ratings.compiled import for_steps
-from ratings.methods.fit import Fit, Options
+from ratings.methods.fit import FitWithTies, Options
 from ratings.methods.replay import Singles, empty_path, replay
 from ratings.scale import Floats, Integers
 from ratings.votes import Votes
@@ -15,7 +15,7 @@ ROOT_HALF = math.sqrt(0.5)
 PEAK = 1 / math.sqrt(2 * math.pi)  # of the normal density
 
 
-class TrueSkill(Fit):
+class TrueSkill(FitWithTies):
     title = "TrueSkill"
     sequential = True
 
@@ -47,17 +47,11 @@ class TrueSkill(Fit):
         self._run(path)
         return replay(self.sequence, path, self.environment.sigma, random, rounds) * self.log_odds
 
-    def _win_chance(self, a: Integers, b: Integers) -> Floats:
+    def win_chance(self, a: Integers, b: Integers) -> Floats:
         width = np.sqrt(2 * self.environment.beta**2 + self.variance[a] + self.variance[b])
         behind = (self.mean[b] - self.mean[a] + self.margin) / width
         chance: Floats = np.vectorize(math.erfc, otypes=[float])(behind * ROOT_HALF) / 2
         return chance
-
-    def expected_score(self, a: Integers, b: Integers) -> Floats:
-        return (1 + self._win_chance(a, b) - self._win_chance(b, a)) / 2
-
-    def tie_chance(self, a: Integers, b: Integers) -> Floats:
-        return 1 - self._win_chance(a, b) - self._win_chance(b, a)
 
     def settings(self) -> Mapping[str, float | None]:
         return {"draw_probability": self.environment.draw_probability}

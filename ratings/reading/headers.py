@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+
+from ratings.errors import RatingsError
 
 ROWS_SEARCHED = 50
 FAMILIAR = (
@@ -17,6 +19,32 @@ FAMILIAR = (
 def spelling(header: str) -> str:
     """The same text for `model_a`, `Model A` and `modelA`."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", header).casefold()) or header.strip()
+
+
+def find_column(file: str, columns: Sequence[str], header: str, *, exact_wins: bool = False) -> str | None:
+    found = [column for column in columns if spelling(column) == spelling(header)]
+    if exact_wins and header in found and f"{header} " not in found:
+        return header
+    if len(found) > 1:
+        raise RatingsError(
+            f"{file} has {len(found)} columns that read as {header!r}: {quoted(found)}. Rename or remove one."
+        )
+    return found[0] if found else None
+
+
+def find_columns(file: str, columns: Sequence[str], fields: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """For each field, the first of its headers that the file has and that no earlier field took."""
+    chosen: dict[str, str] = {}
+    for name, headers in fields.items():
+        found = (find_column(file, columns, header) for header in headers)
+        if column := next((column for column in found if column and column not in chosen.values()), None):
+            chosen[name] = column
+    return chosen
+
+
+def quoted(columns: Sequence[str]) -> str:
+    shown = ", ".join(repr(column.strip()[:40]) for column in columns[:20])
+    return shown + (f" and {len(columns) - 20} more" if len(columns) > 20 else "")
 
 
 def familiar_cells(row: Sequence[str], named: Collection[str]) -> int:

@@ -7,7 +7,7 @@ import polars as pl
 
 from ratings.errors import RatingsError
 from ratings.reading import converters
-from ratings.reading.headers import spelling
+from ratings.reading.headers import find_column, quoted, spelling
 from ratings.reading.source import Origin, Source
 from ratings.reading.style import COUNTS
 
@@ -128,7 +128,7 @@ def named_layout(
         return None
     if len(set(layout.needs.values())) < len(layout.needs):
         raise RatingsError(
-            f"One column is named twice among {_listed(list(layout.needs.values()))}. Name each once."
+            f"One column is named twice among {quoted(list(layout.needs.values()))}. Name each once."
         )
     return layout
 
@@ -144,36 +144,24 @@ def recognise(source: Source) -> Layout:
             return layout
     nearest = min(LAYOUTS, key=lambda layout: len(missing(layout)) / len(layout.needs))
     hint = (
-        f" The {nearest.name} layout also needs {_listed(missing(nearest))}."
+        f" The {nearest.name} layout also needs {quoted(missing(nearest))}."
         if len(missing(nearest)) == 1
         else ""
     )
     raise RatingsError(
-        f"{source.name} has the columns {_listed(source.columns)}, which match no known layout of votes."
+        f"{source.name} has the columns {quoted(source.columns)}, which match no known layout of votes."
         f"{hint} Call the columns model_a, model_b and winner, or say which they are (--a, --b and --winner)."
     )
-
-
-def find_column(source: Source, header: str, *, exact_wins: bool = False) -> str | None:
-    found = [column for column in source.columns if spelling(column) == spelling(header)]
-    if exact_wins and header in found and f"{header} " not in found:
-        return header
-    if len(found) > 1:
-        raise RatingsError(
-            f"{source.name} has {len(found)} columns that read as {header!r}: {_listed(found)}. "
-            "Rename or remove one."
-        )
-    return found[0] if found else None
 
 
 def choose_columns(source: Source, layout: Layout, *, named: bool, text: bool) -> dict[str, str]:
     """The source's header for each of our columns. An optional one not in sight gets its usual name."""
     chosen = {}
     for name, header in layout.needs.items():
-        column = find_column(source, header, exact_wins=named)
+        column = find_column(source.name, source.columns, header, exact_wins=named)
         if column is None:
             raise RatingsError(
-                f"{source.name} has no column {header!r}. Choose among {_listed(source.columns)}."
+                f"{source.name} has no column {header!r}. Choose among {quoted(source.columns)}."
             )
         chosen[name] = column
     taken = set(chosen.values())
@@ -181,14 +169,9 @@ def choose_columns(source: Source, layout: Layout, *, named: bool, text: bool) -
         OPTIONAL | (TEXT if text else {}) | {name: (header,) for name, header in layout.may_have.items()}
     )
     for name, headers in optional.items():
-        found = (find_column(source, header) for header in headers)
+        found = (find_column(source.name, source.columns, header) for header in headers)
         column = next((column for column in found if column and column not in taken), None)
         column = column or ("judge" if name == "voter" else headers[0])
         if name not in chosen and column not in taken:
             chosen[name] = column
     return chosen
-
-
-def _listed(columns: Sequence[str]) -> str:
-    shown = ", ".join(repr(column.strip()[:40]) for column in columns[:20])
-    return shown + (f" and {len(columns) - 20} more" if len(columns) > 20 else "")

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from ratings.figures import Figure
-from ratings.judging.sample import wilson
+from ratings.figures import Figure, wilson
 from ratings.scale import CONFIDENCE, Floats
 
 

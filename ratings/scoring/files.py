@@ -14,7 +14,7 @@ from ratings.reading import read_table
 from ratings.reading.cells import numbers, tidy_name, truths
 from ratings.reading.conversations import content_text, nested
 from ratings.reading.enums import as_strings
-from ratings.reading.headers import spelling
+from ratings.reading.headers import find_columns, quoted
 from ratings.reading.source import ROW, Origin
 from ratings.results import counted
 from ratings.scoring.language import START_MARK, Surprise
@@ -62,18 +62,13 @@ def read_results(paths: Sequence[Path], model: str = "") -> Results:
 
 def _load(path: Path, model: str) -> tuple[pl.DataFrame, Origin]:
     source = read_table(path, row_column=ROW)
-    columns, headers = [column for column in source.columns if column != ROW], {}
-    for name, candidates in FIELDS.items():
-        found = ([each for each in columns if spelling(each) == spelling(header)] for header in candidates)
-        if same := next(filter(None, found), None):
-            if len(same) > 1:
-                raise RatingsError(f"{path.name} has several columns that read as {same[0]!r}. Remove one.")
-            headers[name] = same[0]
+    columns = source.drop(ROW).columns
+    headers = find_columns(path.name, columns, FIELDS)
     if not (layout := next((needs for needs in LAYOUTS if needs <= headers.keys()), None)):
         raise RatingsError(
-            f"{path.name} has the columns {', '.join(repr(column[:40]) for column in columns[:20])}. Test "
-            "results need 'task_id' and 'passed'. Log-probabilities need 'tokens' and 'token_logprobs', or a "
-            "row for each token with 'token' and 'logprob'."
+            f"{path.name} has the columns {quoted(columns)}. Test results need 'task_id' and 'passed'. "
+            "Log-probabilities need 'tokens' and 'token_logprobs', or a row for each token with 'token' and "
+            "'logprob'."
         )
     if "tokens" in layout and not isinstance(nested(source[headers["tokens"]].head(1).to_list()[0]), list):
         # A file of one JSON object of lists is read as columns, with a row for each token.
