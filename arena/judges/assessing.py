@@ -10,6 +10,7 @@ import ratings
 from arena.catalog.models import Arena
 from arena.judges import evidence
 from arena.judges.models import Judge
+from arena.leaderboards import ballots
 from ratings.judging.biases import Orders, orders, same_family
 from ratings.judging.matching import Rows
 from ratings.results import plain
@@ -33,7 +34,7 @@ def assess(arena: Arena, judges: Sequence[Judge]) -> Assessment:
     rows = evidence.verdict_rows(judges)
     if not rows.height:
         return Assessment()
-    votes, names = evidence.vote_rows(arena), evidence.names_of(arena)
+    votes, names = evidence.vote_rows(arena), ballots.names_of(arena)
     verdicts = evidence.as_verdicts(rows, names)
     by_order = Rows.of(verdicts, verdicts.models)
     board, card, combined = ratings.rank(ratings.jury(verdicts)), None, None

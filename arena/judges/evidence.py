@@ -29,10 +29,6 @@ PAIR = (
 )
 
 
-def names_of(arena: Arena) -> dict[int, str]:
-    return dict(arena.contestants.values_list("pk", "name"))
-
-
 def verdict_rows(judges: Sequence[Judge]) -> pl.DataFrame:
     """Those on the comparisons for which each of the judges gave a verdict in both orders."""
     rows = frames.frame_of(Verdict.objects.filter(judge__in=judges).exclude(winner=None), VERDICTS)
@@ -52,7 +48,7 @@ def as_verdicts(rows: pl.DataFrame, names: dict[int, str]) -> ratings.Votes:
 
 def rulings(judge: Judge) -> ratings.Votes | None:
     rows = verdict_rows([judge])
-    return ratings.jury(as_verdicts(rows, names_of(judge.arena))) if rows.height else None
+    return ratings.jury(as_verdicts(rows, ballots.names_of(judge.arena))) if rows.height else None
 
 
 def vote_rows(arena: Arena) -> pl.DataFrame:
@@ -82,6 +78,6 @@ def pair_shares(
     arena: Arena, votes: ratings.Votes | None, playing: Iterable[int]
 ) -> dict[tuple[int, int], float]:
     """For each two contestants, by their ids in order: how much one more comparison would teach."""
-    names, ids = names_of(arena), sorted(playing)
+    names, ids = ballots.names_of(arena), sorted(playing)
     shares = ratings.pair_probabilities(votes, [names[each] for each in ids])
     return {(one, other): shares[names[one], names[other]] for one, other in combinations(ids, 2)}

@@ -38,7 +38,7 @@ def queue_for_people(arena: Arena, judges: list[Judge], most: int) -> int:
     for order in random.sample(list(free), len(free)):
         by_pair[order.model_a, order.model_b].append(order)
     human = (
-        ballots.as_votes(votes.select(pl.col(*ballots.MAIN)), evidence.names_of(arena))
+        ballots.as_votes(votes.select(pl.col(*ballots.MAIN)), ballots.names_of(arena))
         if votes.height
         else None
     )

@@ -41,6 +41,10 @@ def counted(arena: Arena, schema: Schema = MAIN) -> pl.DataFrame:
     return columns_of(arena.votes.counted().exclude(source__in=unfinished), schema, ids).sort("id")
 
 
+def names_of(arena: Arena) -> dict[int, str]:
+    return dict(arena.contestants.values_list("pk", "name"))
+
+
 def pack_ids(frame: pl.DataFrame) -> bytes:
     return zlib.compress(np.diff(frame["id"].to_numpy(), prepend=0).astype("<i8").tobytes(), 1)
 

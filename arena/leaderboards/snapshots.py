@@ -1,8 +1,10 @@
 """What the rest of the site asks of snapshots."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib.auth.models import AbstractBaseUser, AnonymousUser
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -14,6 +16,8 @@ from arena.locks import lock
 User = AbstractBaseUser | AnonymousUser
 # What a board says of its models as a whole, and so cannot say once one of them must not be seen.
 ABOUT_ALL_MODELS: dict[str, Any] = {"verdict": "", "notes": [], "win_probabilities": None, "outlook": None}
+# Called with the arena's id. Work that follows a refit and not a vote is work that no voter waits for.
+after_refit: list[Callable[[int], Any]] = []
 
 
 class VotesChanged(Exception):
@@ -32,7 +36,9 @@ def refit(arena: Arena, *, unless_fresh: bool = False) -> Snapshot:
     with lock(f"snapshot-{arena.pk}", wait=True):
         if unless_fresh and (newest := latest(arena)) and not freshness.is_stale(arena):
             return newest
-        return take_snapshot(arena)
+        snapshot = take_snapshot(arena)
+    transaction.on_commit(lambda: [follower(arena.pk) for follower in after_refit], robust=True)
+    return snapshot
 
 
 def latest(arena: Arena) -> Snapshot | None:
@@ -59,7 +65,7 @@ def snapshot_vote_ids(snapshot: Snapshot) -> list[int]:
     from arena.leaderboards import ballots
 
     frame = ballots.among(ballots.counted(snapshot.arena), snapshot.vote_gaps)
-    if ballots.digest(frame, dict(snapshot.arena.contestants.values_list("pk", "name"))) != snapshot.digest:
+    if ballots.digest(frame, ballots.names_of(snapshot.arena)) != snapshot.digest:
         raise VotesChanged(snapshot)
     return frame["id"].to_list()
 

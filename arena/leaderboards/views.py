@@ -27,8 +27,8 @@ class Tab(NamedTuple):
     context: Callable[[Reading], dict[str, Any]]
 
 
-# Each has a template of its name.
 KEPT_AN_HOUR = 4
+# Each has a template of its name.
 TABS = {
     "ranking": Tab("Ranking", ranking.context),
     "decision": Tab("Decision", decision.context),

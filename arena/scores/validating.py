@@ -45,7 +45,7 @@ def validate(sheet: Sheet) -> dict[str, Any]:
     )
     if not votes.height:
         return {}
-    names, pairs = dict(arena.contestants.values_list("pk", "name")), pairs_in(votes)
+    names, pairs = ballots.names_of(arena), pairs_in(votes)
     human = ballots.as_votes(votes.drop("pk", "turn"), names)
     styles = references.recorded(arena).values_list("prompt", "contestant", "turn", "style")
     style = {row[:3]: row[3] for row in styles}

@@ -23,7 +23,7 @@ def tally_of(case: Case) -> Tally:
 
 def compared(arena: Arena, unflagged: Tally, flagged: Tally) -> list[dict[str, Any]]:
     """The most affected model comes first. `without` is None for one that has only flagged votes."""
-    names = dict(arena.contestants.values_list("pk", "name"))
+    names = ballots.names_of(arena)
     without, including = (standings(rows, names) for rows in (unflagged, [*unflagged, *flagged]))
     changes = {name: including[name].rating - standing.rating for name, standing in without.items()}
     return [

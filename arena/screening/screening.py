@@ -56,7 +56,7 @@ class Evidence:
         self.open_votes = arena.votes.visible().filter(excluded__in=OPEN_TO_SCREENING)
         self.votes = frames.columns_of(self.open_votes, VOTES, frames.id_range(arena.votes.all())).sort("id")
         self.battles, self.timings = habits.battles(arena), habits.timings(arena)
-        self.names = dict(arena.contestants.values_list("pk", "name"))
+        self.names = ballots.names_of(arena)
         self.anonymous = set(arena.voters.filter(kind=Voter.Kind.ANONYMOUS).values_list("pk", flat=True))
         self.cast = dict(self.votes.drop_nulls("voter").group_by("voter").agg(pl.sum("count")).iter_rows())
         # Those who voted here. Imported voters would make a crowd of a founder who tries the site alone.
