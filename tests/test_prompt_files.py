@@ -42,6 +42,11 @@ def test_a_prompt_set_keeps_its_details_and_takes_no_remark_for_a_model(save):
     assert found.answers == []
 
 
+def test_a_datasets_worked_solutions_are_no_contestants(save):
+    path = save("p.csv", "question,subject,system_prompt,solution,rationale\n2+2?,Sums,Be brief,Four,Count\n")
+    assert read_prompt_files([path]).answers == []
+
+
 def test_an_earlier_conversation_is_kept_and_its_last_reply_is_the_reference(save):
     earlier = [user("Hi"), {"role": "assistant", "content": "Hello"}, user("2+2?")]
     path = save("p.jsonl", [{"messages": [*earlier, {"role": "assistant", "content": "4"}]}])
@@ -120,6 +125,8 @@ def test_parquet_may_hold_real_lists(tmp_path):
         ("prompt,response\nHi,Yo\n", "answers but no model"),
         ("prompt,model,answer,latency\nHi,x,Yo,fast\n", "column 'latency': 'fast' is not a plain number"),
         ("messages\nHello\n", "'Hello' is not a conversation"),
+        ('{"messages": [{"role": "user", "content": " "}]}', "column 'messages': .* has no question"),
+        ('{"turns": ["Hi", ""]}', "column 'turns': .* has an empty turn"),
         ("prompt\nWhy, oh why?\n", "row 2: .* Put double quotes around"),
         ("colour,size\nred,2\n", "none of which holds prompts"),
         ("", "is empty"),

@@ -39,6 +39,7 @@ NUMBERED_REFERENCE = re.compile(rf"(ref|{'|'.join(map(spelling, FIELDS['referenc
 REMARKS = {
     *("note", "notes", "comment", "comments", "source", "tag", "tags", "topic", "subcategory", "cluster"),
     *("difficulty", "language", "author", "title", "slug", "stop", "date", "url", "split", "status"),
+    *("subject", "systemprompt", "rationale", "explanation", "solution"),
     *(spelling(header) for headers in FIELDS.values() for header in headers),
 }
 

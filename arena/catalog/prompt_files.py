@@ -134,7 +134,11 @@ def _entry(cells: dict[str, Any], by_model: dict[str, Any], origin: Origin) -> E
 def _conversation(cells: dict[str, Any], origin: Origin) -> tuple[list[Message], list[str], list[str]]:
     """The messages up to the question, the later questions, and a reply that follows the question."""
     if turns := _texts(cells.get("turns")):
-        return [{"role": "user", "content": turns[0]}] if turns[0].strip() else [], turns[1:], []
+        if not all(turn.strip() for turn in turns):
+            raise origin.fault(
+                cells[ROW], "turns", cells["turns"], "has an empty turn. Fill it in, or remove it."
+            )
+        return [{"role": "user", "content": turns[0]}], turns[1:], []
     asked = messages(cells.get("messages"))
     if asked is None and cells.get("messages"):
         raise origin.fault(cells[ROW], "messages", cells["messages"], NOT_MESSAGES)
@@ -144,7 +148,7 @@ def _conversation(cells: dict[str, Any], origin: Origin) -> tuple[list[Message],
     elif (question := content_text(cells.get("prompt")).strip()) and not _has_asked(asked, question):
         asked.append({"role": "user", "content": question})
     replies = [asked.pop()["content"]] if asked and asked[-1]["role"] == "assistant" else []
-    if (asked or replies) and (not asked or asked[-1]["role"] != "user"):
+    if (asked or replies) and not (asked and asked[-1]["role"] == "user" and asked[-1]["content"].strip()):
         column = "messages" if cells.get("messages") else "prompt"
         raise origin.fault(
             cells[ROW], column, cells[column], "has no question. End it with a user's message."
