@@ -7,11 +7,11 @@ from itertools import chain, islice
 from typing import Any, ParamSpec, TypeVar
 
 from asgiref.sync import sync_to_async
-from django.conf import settings
 from django.core.management import call_command
 from django.db import close_old_connections, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
-from filelock import FileLock
+
+from arena.locks import lock
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -37,25 +37,11 @@ async def in_database(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -
 
 
 def migrate() -> None:
-    with migration_lock():
+    # Several processes, on several machines, may start at once.
+    with lock("migrate", wait=True):
         migrations = MigrationExecutor(connection)
         if migrations.migration_plan(migrations.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-
-
-@contextmanager
-def migration_lock() -> Iterator[None]:
-    """Several processes, on several machines, may start at once."""
-    if connection.vendor != "postgresql":
-        with FileLock(settings.DATA_DIR / "migrate.lock"):
-            yield
-        return
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(hashtext('pairwise-arena migrations'))")
-        try:
-            yield
-        finally:
-            cursor.execute("SELECT pg_advisory_unlock_all()")
 
 
 @contextmanager

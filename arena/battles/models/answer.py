@@ -21,7 +21,6 @@ class Answer(models.Model):
         BUSY = "busy", "Found no free place under the endpoint's cap"
 
     VOTABLE = (Status.COMPLETE, Status.LIMIT, Status.REFUSED, Status.STOPPED)
-    BROKEN = (Status.CUT_OFF, Status.TIMEOUT, Status.ERROR)
 
     contestant = models.ForeignKey(Contestant, models.CASCADE, related_name="answers")
     prompt = models.ForeignKey(Prompt, models.CASCADE, related_name="answers")

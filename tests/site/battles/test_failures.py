@@ -28,7 +28,7 @@ def test_a_dead_model_is_replaced_unseen_rested_and_reported(pair, enter, voter,
     while not dead.answers.exists():
         assert voter.ask()["status"] == "ready"
     assert set(Battle.objects.get(pk=voter.battle).sides) == set(pair)
-    assert dead.answers.get().status in Answer.BROKEN
+    assert dead.answers.get().status in ("cut_off", "timeout", "error")
     assert resting() == {"plover"}
     assert "resting until" in staff.get("/manage/demo/").text
 
