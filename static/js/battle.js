@@ -1,6 +1,6 @@
 // What a voter's clicks and keys do on the battle page.
 
-import { post, submit } from "./post.js";
+import { allSaved, post, submit } from "./post.js";
 import { connect } from "./socket.js";
 import { currentBattle, showAlert, showBattle, showStart, showText, swipeTo } from "./stage.js";
 
@@ -62,7 +62,7 @@ async function end(path, fields, then) {
 const actions = {
   next: () => ask({ type: "next" }),
   new: showStart,
-  finish: () => location.assign(page.dataset.url),
+  finish: () => allSaved().then(() => location.assign(page.dataset.url)),
   stop: () => send({ type: "stop", battle: currentBattle().dataset.id }) || showAlert(RECONNECTING),
   skip: () =>
     end("skip/", {}, (reply, battle) => {
@@ -93,11 +93,20 @@ page.addEventListener("submit", (event) => {
   else if (form.dataset.sends) ask({ type: form.dataset.sends, battle: battle?.id, prompt: form.prompt.value });
 });
 
+// So that going on to the next battle loses no reason or comment.
+page.addEventListener("change", ({ target }) => {
+  if (target.form?.dataset.sends === "feedback") target.form.requestSubmit();
+});
+
+// An on-screen keyboard has no Shift+Enter, so there Enter starts a new line.
+const touchScreen = matchMedia("(hover: none)");
+
 document.addEventListener("keydown", (event) => {
-  if (event.isComposing || event.repeat || event.altKey) return;
+  // Safari ends a composition before it reports the Enter that ended it, and marks that key only by its code.
+  if (event.isComposing || event.keyCode === 229 || event.repeat || event.altKey) return;
   const typing = event.target.closest("textarea");
   if (typing) {
-    const sends = event.key === "Enter" && !event.shiftKey && typing.closest(".composer");
+    const sends = event.key === "Enter" && !event.shiftKey && !touchScreen.matches && typing.closest(".composer");
     if (sends) {
       event.preventDefault();
       typing.form.requestSubmit();
@@ -117,8 +126,9 @@ document.addEventListener("keydown", (event) => {
 
 // While the arena has no models, show what the server is doing, and start when they come.
 const waiting = document.getElementById("waiting");
-if (waiting && !currentBattle()) {
+if (waiting) {
   setInterval(async () => {
+    if (currentBattle()) return;
     const state = await fetch(waiting.dataset.url).then((response) => response.json()).catch(() => null);
     if (state?.ready) location.reload();
     else if (state) Object.assign(document.getElementById("notice"), { textContent: state.notice, hidden: !state.notice });

@@ -14,13 +14,22 @@ export async function post(url, fields = {}) {
     response = await send();
   }
   if (!response || response.status >= 500) throw new Error("The site does not answer. Try again in a moment.");
-  const reply = await response.json().catch(() => ({ message: "This page has expired. Reload it." }));
-  if (!response.ok) throw new Error(reply.message);
+  const reply = await response.json().catch(() => null);
+  if (!reply || !response.ok) throw new Error(reply?.message ?? "This page has expired. Reload it.");
   return reply;
 }
 
+// One at a time, or the retry of an earlier state could land after a later one.
+let saving = Promise.resolve();
+
 // Posts a form, and says how that went in its status element.
-export async function submit(url, form) {
-  const reply = await post(url, new FormData(form)).catch((error) => error);
-  form.querySelector("[role=status]").textContent = reply.message;
+export function submit(url, form) {
+  const status = form.querySelector("[role=status]");
+  const latest = (saving = saving.then(async () => {
+    const reply = await post(url, new FormData(form)).catch((error) => error);
+    if (saving === latest) status.textContent = reply.message;
+  }));
+  status.textContent = "";
 }
+
+export const allSaved = () => saving;

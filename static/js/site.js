@@ -4,22 +4,36 @@
 document.addEventListener("click", async (event) => {
   const button = event.target.closest("[data-copy], .code > button");
   if (!button) return;
-  await copy(button.dataset.copy ?? button.nextElementSibling.textContent);
+  await copy(button.dataset.copy ?? button.nextElementSibling.textContent, button);
   button.dataset.label ??= button.textContent;
   button.textContent = "Copied";
   button.focus();
   setTimeout(() => (button.textContent = button.dataset.label), 1500);
 });
 
-async function copy(text) {
+async function copy(text, button) {
   if (navigator.clipboard) return navigator.clipboard.writeText(text);
   // Browsers have no clipboard API over plain HTTP, which is how a local network reaches the site.
   const box = Object.assign(document.createElement("textarea"), { value: text, className: "unseen" });
-  document.activeElement.after(box);
+  button.after(box);
   box.select();
   document.execCommand("copy");
   box.remove();
 }
+
+// A second click on a slow form would make a second arena, server or invitation.
+const PATIENCE_MILLISECONDS = 10_000;
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || form.method !== "post") return;
+  if (form.classList.contains("sending")) return event.preventDefault();
+  form.classList.add("sending");
+  // The page stays if the user stops it loading, and may come back as it was with the Back button.
+  const release = () => form.classList.remove("sending");
+  setTimeout(release, PATIENCE_MILLISECONDS);
+  addEventListener("pagehide", release, { once: true });
+});
 
 // data-filters="selector" on a search box hides the elements that do not match.
 document.addEventListener("input", ({ target }) => {
@@ -34,7 +48,7 @@ document.addEventListener("input", ({ target }) => {
 function keepFresh(element) {
   if (!element.dataset.refresh) return;
   setTimeout(async () => {
-    const html = await fetch(location.href).then((response) => response.text(), () => "");
+    const html = await fetch(location.href).then((response) => response.text()).catch(() => "");
     const fresh = new DOMParser().parseFromString(html, "text/html").getElementById(element.id);
     const changed = fresh && (fresh.textContent !== element.textContent || !fresh.dataset.refresh);
     if (changed) element.replaceWith(fresh);

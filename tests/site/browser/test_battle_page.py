@@ -72,6 +72,24 @@ def test_a_suggestion_a_double_click_feedback_and_ones_own_votes(enter, page):
     expect(page.get_by_role("link", name="Tell me a joke")).to_be_visible()
 
 
+def test_going_on_without_saving_loses_no_feedback(pair, page):
+    battle(page)
+    button(page, "Tie").click()
+    page.get_by_text("Say why").click()
+    page.get_by_label("A refused").check()
+    page.get_by_label("Comment").fill("Close")
+    button(page, "Next battle").click()
+    wait_until(Feedback.objects.filter(refusal_a=True, comment="Close").exists)
+
+
+def test_a_proxys_page_in_place_of_the_reply_is_not_taken_for_a_vote(pair, page):
+    battle(page)
+    page.route("**/vote/", lambda route: route.fulfill(body="<h1>Sign in</h1>"), times=1)
+    button(page, "Tie").click()
+    expect(page.get_by_role("alert")).to_contain_text("Reload")
+    expect_status(page, "ready")
+
+
 def test_rich_text_renders_as_it_streams_and_loads_nothing(enter, page, site):
     for name in ("kestrel", "osprey"):
         enter(name, Script(RICH + LONG, delay=0.002, breaks="stall"))
@@ -197,7 +215,10 @@ def test_on_a_phone_the_answers_are_side_by_side_and_the_bar_is_in_view(enter, n
     for name in ("kestrel", "osprey"):
         enter(name, Script(LONG, chunk=200))
     page = new_page(viewport={"width": 360, "height": 700}, has_touch=True, is_mobile=True)
-    battle(page)
+    send_prompt(page, "One line")
+    expect(page.get_by_label("Your prompt")).to_have_value("One line\n")
+    button(page, "Send").tap()
+    expect_status(page, "ready")
     side_a, side_b = page.locator(".answer").all()
     assert side_a.bounding_box()["y"] == side_b.bounding_box()["y"]
     button(page, "Model B").tap()

@@ -83,3 +83,20 @@ def test_mt_bench_from_upload_to_a_colleagues_first_vote(staff_page, new_page, r
     assert vote.turn == 2
     page.reload()
     expect(page.locator("#voters")).to_contain_text("1 of 240 done")
+
+
+def test_a_form_sent_twice_acts_once_and_enter_in_a_link_withdraws_nothing(arena, staff_page):
+    page = staff_page
+    page.goto("/manage/demo/")
+    page.get_by_label("Invite people").fill("Colleague")
+    stopped = button(page, "Make personal links").evaluate("""(button) => {
+        const stopped = [];
+        addEventListener("submit", (event) => stopped.push(event.defaultPrevented));
+        button.click();
+        button.click();
+        return stopped;
+    }""")
+    assert stopped == [False, True]
+    page.get_by_label("Link for Colleague").press("Enter")
+    page.reload()
+    assert list(arena.voters.values_list("revoked", flat=True)) == [False]
