@@ -31,6 +31,7 @@ def record_failure(contestant: Contestant, failure: Failure) -> None:
     if seconds is None:
         seconds = FIRST_REST_SECONDS * 2 ** min(contestant.failures, 10)
     seconds = min(seconds, LONGEST_REST_SECONDS)
+    is_news = not affected.filter(pk=contestant.pk, rested_until__gt=timezone.now()).exists()
     affected.update(
         failures=contestant.failures + 1,
         rested_until=timezone.now() + timedelta(seconds=seconds),
@@ -38,7 +39,8 @@ def record_failure(contestant: Contestant, failure: Failure) -> None:
     )
     # Not the reason, which may quote a prompt.
     message = f"{contestant} failed ({failure.status}) and rests for {seconds:.0f} s. See Manage for why."
-    transaction.on_commit(lambda: log.warning(message))
+    if is_news:
+        transaction.on_commit(lambda: log.warning(message))
 
 
 def record_success(contestant: Contestant) -> None:

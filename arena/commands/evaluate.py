@@ -15,7 +15,7 @@ def main(arguments: list[str]) -> None:
         "--split",
         choices=SPLITS,
         default="time",
-        help="hold out the last fifth, or five folds of whole prompts, or five random folds",
+        help="hold out the last fifth (the default), or five folds of whole prompts, or five random folds",
     )
     options = parser.parse_intermixed_args(arguments)
     with plain_errors(parser):

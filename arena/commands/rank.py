@@ -7,8 +7,16 @@ from ratings.report import board_report
 
 def main(arguments: list[str]) -> None:
     parser = parser_for("rank", "Rate the models in vote files, with 95% intervals and rank ranges.")
-    parser.add_argument("--method", choices=ratings.METHODS, default="bradley-terry")
-    parser.add_argument("--rounds", type=int, default=1000, metavar="N", help="of the bootstrap; 0 skips it")
+    parser.add_argument(
+        "--method", choices=ratings.METHODS, default="bradley-terry", help="default: bradley-terry"
+    )
+    parser.add_argument(
+        "--rounds",
+        type=int,
+        default=1000,
+        metavar="N",
+        help="bootstrap rounds (default: 1000; 0 gives no intervals)",
+    )
     parser.add_argument(
         "--control",
         action="append",
@@ -17,7 +25,7 @@ def main(arguments: list[str]) -> None:
     )
     parser.add_argument("--anchor", metavar="MODEL", help="fix this model's rating")
     parser.add_argument(
-        "--anchor-rating", type=float, default=1000, metavar="X", help="where (default: 1000)"
+        "--anchor-rating", type=float, default=1000, metavar="X", help="the anchor's rating (default: 1000)"
     )
     options = parser.parse_intermixed_args(arguments)
     with plain_errors(parser):

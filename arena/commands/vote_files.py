@@ -39,7 +39,10 @@ def parser_for(command: str, description: str) -> argparse.ArgumentParser:
         "--seed", type=int, default=0, metavar="N", help="the same seed gives the same result"
     )
     parser.add_argument(
-        "--prior", type=float, metavar="X", help="its precision: learned by default, none at 0"
+        "--prior",
+        type=float,
+        metavar="X",
+        help="how hard ratings are pulled together (default: learned; 0 turns it off)",
     )
     parser.add_argument("--k", type=float, metavar="X", help="Elo's step (default: 4)")
     columns = parser.add_argument_group("columns", "Only needed where the layout is not recognised.")

@@ -32,6 +32,7 @@ WITHOUT_MODELS = (
     "The starter models could not be downloaded: {reason} The download goes on at the next start. "
     "To use a model server instead, run `arena connect URL`, or sign in as the admin and add one."
 )
+STOPPED = "The local models are not running. To run them, start the site with: arena serve --local-models"
 
 
 @contextmanager
@@ -48,7 +49,7 @@ def local_models() -> Iterator[None]:
         # Never released, so that no model starts from here on.
         models.lock.acquire()
         models.children.close()
-        models.mark_down("")
+        models.mark_down(STOPPED)
 
 
 class LocalModels:

@@ -8,12 +8,13 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import CommandError
 from django.db import transaction
 
+from arena.catalog.arenas import creation_note
 from arena.catalog.contestants import enter_models
 from arena.catalog.keys import MissingKey
+from arena.catalog.listing import models_of
 from arena.catalog.models import Arena, Endpoint
 from arena.catalog.models.endpoint import validate_address
 from arena.management import SiteCommand
-from arena.providers.clients import list_models, run_calls
 from arena.providers.failures import Failure
 
 
@@ -42,6 +43,7 @@ class Command(SiteCommand):
         try:
             endpoint = find_endpoint(options["url"], options["protocol"], options["key_env"])
             models = self.choose(endpoint, options["model"])
+            created = creation_note(options["arena"])
             with transaction.atomic():
                 arena = Arena.named(options["arena"])
                 endpoint.save()
@@ -50,6 +52,8 @@ class Command(SiteCommand):
             raise CommandError(" ".join(error.messages)) from None
         except MissingKey as error:
             raise CommandError(error) from None
+        if created:
+            self.note(created)
         for contestant in added:
             self.stdout.write(f"Added {contestant}")
         if not added:
@@ -61,13 +65,14 @@ class Command(SiteCommand):
 
     def choose(self, endpoint: Endpoint, named: list[str]) -> list[str]:
         try:
-            offered = run_calls(list_models(endpoint.server()))
+            offered = models_of(endpoint)
         except Failure as failure:
             if named and failure.blame != "endpoint":
-                self.note(f"The server lists no models, so the names are unchecked. {failure}")
+                self.note(f"{failure}\nThe models are added unchecked. Test them under Manage.")
                 return named
-            hint = "" if endpoint.url.endswith("/v1") else " Most servers' addresses end in /v1."
-            raise CommandError(f"{endpoint.url} gave no list of models.{hint}\n{failure}") from None
+            lacks_key = "accept the key" in failure.reason and not endpoint.server().key
+            hint = "\nPut the key in an environment variable, and name that with --key-env." * lacks_key
+            raise CommandError(f"{failure}{hint}") from None
         listing = "\n".join(f"{number:4}  {model}" for number, model in enumerate(offered, 1))
         if not offered and not named:
             raise CommandError(f"{endpoint.url} has no models yet.")

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from django.core.management.base import CommandError
 
+from arena.catalog.arenas import no_such_arena
 from arena.catalog.models import Arena
 from arena.exchange.exporting.files import ExportFile
 from arena.exchange.exporting.selection import FORMATS, CannotExport, Filters, Selection
@@ -49,8 +50,7 @@ class Command(SiteCommand):
         if (format := path.suffix[1:].lower()) not in FORMATS:
             raise CommandError(f"The file's ending picks the format. Use one of: .{', .'.join(FORMATS)}")
         if not (arena := Arena.objects.filter(slug=options["arena"]).first()):
-            known = ", ".join(Arena.objects.order_by("slug").values_list("slug", flat=True)) or "none yet"
-            raise CommandError(f"There is no arena {options['arena']!r}. This site's arenas: {known}.")
+            raise CommandError(no_such_arena(options["arena"]))
         selection = Selection(
             arena, Filters(**{field.name: options[field.name] for field in fields(Filters)})
         )

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 import ratings
+from arena.catalog.arenas import creation_note
 from arena.catalog.models import Arena
 from arena.commands.vote_files import COLUMNS
 from arena.database import storable
@@ -79,7 +80,9 @@ class Command(SiteCommand):
             raise CommandError(f"--rename: no vote names the model {min(unknown)!r}.")
         if not any(rows.height for _, rows, _ in files):
             raise CommandError("There are no votes to import.")
-        arena = Arena.named(options["arena"])
+        created, arena = creation_note(options["arena"]), Arena.named(options["arena"])
+        if created:
+            self.note(created)
         delete_hidden(arena.imports.all())
         for file_name, rows, own_names in files:
             with progress(f"Comparing {file_name} with the arena's votes"):

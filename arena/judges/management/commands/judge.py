@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from arena.battles.jobs import LEASE, AlreadyRunning
+from arena.catalog.arenas import no_such_arena
 from arena.catalog.management.commands.connect import find_endpoint
 from arena.catalog.models import Arena, Contestant
 from arena.judges import running
@@ -58,14 +59,14 @@ class Command(SiteCommand):
         judge.add_argument("--key-env", metavar="NAME", default="", help="the variable that holds its key")
         judge.add_argument("--criteria", metavar="TEXT", help="default: the arena's instructions for voters")
         judge.add_argument("--prompt", metavar="FILE", type=Path, help="replaces the default prompt")
-        judge.add_argument("--temperature", type=float, metavar="X")
-        judge.add_argument("--max-tokens", type=int, metavar="N")
+        judge.add_argument("--temperature", type=float, metavar="X", help="default: the model's own")
+        judge.add_argument("--max-tokens", type=int, metavar="N", help="for one reply, reasoning included")
         judge.add_argument("--input-price", type=float, metavar="X", help="dollars per million tokens")
-        judge.add_argument("--output-price", type=float, metavar="X")
+        judge.add_argument("--output-price", type=float, metavar="X", help="likewise")
 
     def handle(self, *args: Any, **options: Any) -> None:
         if not (arena := Arena.objects.filter(slug=options["arena"]).first()):
-            raise CommandError(f"There is no arena {options['arena']}. Name one with --arena.")
+            raise CommandError(no_such_arena(options["arena"]))
         if options["pairs"] is not None and options["pairs"] < 1:
             raise CommandError("--pairs takes a number from 1 up.")
         if options["dry_run"]:

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from arena.battles.jobs import LEASE, AlreadyRunning
+from arena.catalog.arenas import no_such_arena
 from arena.catalog.models import Arena, Endpoint
 from arena.management import SiteCommand
 from arena.scores import presenting
@@ -81,7 +82,7 @@ class Command(SiteCommand):
         slug = options["arena"]
         arena = Arena.named(slug) if options["files"] else Arena.objects.filter(slug=slug).first()
         if not arena:
-            raise CommandError(f"There is no arena {slug}. Add a prompt set with `arena generate FILE`.")
+            raise CommandError(no_such_arena(slug))
         if options["embeddings"]:
             endpoint, model = options["embeddings"]
             chosen = {"embedding_endpoint": endpoint_called(endpoint), "embedding_model": model}

@@ -1,0 +1,34 @@
+"""Asking a model server what it offers, and saying what to do if it will not tell."""
+
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+from django.conf import settings
+
+from arena.catalog.models import Endpoint
+from arena.providers.clients import list_models, run_calls
+from arena.providers.failures import Failure
+
+
+def models_of(endpoint: Endpoint) -> list[str]:
+    """Raises MissingKey, or a Failure whose reason ends with the next step."""
+    try:
+        return run_calls(list_models(endpoint.server()))
+    except Failure as failure:
+        lines = f"{endpoint.url} gave no list of models.", failure.reason, next_step(endpoint.url, failure)
+        raise replace(failure, reason="\n".join(filter(None, lines))) from None
+
+
+def next_step(url: str, failure: Failure) -> str:
+    # vLLM's usual port is also the site's.
+    if place_of(url) == place_of(settings.SITE_URL):
+        return "That is this site's own address. Run the model server, or the site, on another port."
+    if failure.reason.startswith("Could not connect"):
+        return "Check the address, and that the server is running."
+    if failure.blame == "endpoint":
+        return ""
+    return "Check the address." if url.rstrip("/").endswith("/v1") else "Most servers' addresses end in /v1."
+
+
+def place_of(url: str) -> str:
+    return urlsplit(url).netloc.replace("localhost", "127.0.0.1")
