@@ -9,8 +9,8 @@ MAX_INVITATIONS_AT_ONCE = 500
 ARENA_SECTIONS = {
     "What voters see": ["name", "instructions", "withhold_names", "board_is_public"],
     "Access": ["access", "proof_of_work", "closed"],
-    "Pairing": ["pairing_goal"],
-    "Typed prompts": ["typed_prompts", "suggestions", "system_prompt"],
+    "Contestants": ["system_prompt", "pairing_goal"],
+    "Typed prompts": ["typed_prompts", "suggestions"],
     "Recorded answers": ["comparisons_per_prompt", "show_references"],
     "Limits": ["daily_tokens", "daily_dollars", "voter_hourly_prompts", "address_hourly_prompts"],
 }
@@ -32,6 +32,11 @@ class ArenaForm(forms.ModelForm[Arena]):
         model = Arena
         fields = [name for names in ARENA_SECTIONS.values() for name in names]
         widgets = {"instructions": lines(4), "suggestions": lines(3), "system_prompt": lines(3)}
+        help_texts = {
+            "board_is_public": "Anyone who can reach the site sees it, with no prompts, answers or voters.",
+            "system_prompt": "Goes in front of each contestant's own. It is fixed once one has answered.",
+            "pairing_goal": "The whole order and the best model take fewer votes than equal chances do.",
+        }
 
     def sections(self) -> dict[str, list[forms.BoundField]]:
         return {title: [self[name] for name in names] for title, names in ARENA_SECTIONS.items()}
@@ -57,6 +62,7 @@ class ContestantForm(forms.ModelForm[Contestant]):
             "retired",
         ]
         widgets = {"system_prompt": lines(4), "parameters": lines(2)}
+        help_texts = {"model": "Its id on the model server."}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

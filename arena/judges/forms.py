@@ -24,7 +24,8 @@ class JudgeForm(forms.ModelForm[Judge]):
             "output_price",
             "on_jury",
         ]
-        help_texts = {"name": "Leave it empty to call it after its model."}
+        labels = {"endpoint": "Model server"}
+        help_texts = {"model": "Its id on that server.", "name": "Leave it empty to call it after its model."}
         widgets = {
             "model": forms.TextInput(attrs={"list": "known-models"}),
             "criteria": forms.Textarea(attrs={"rows": 3, "dir": "auto"}),

@@ -1,13 +1,17 @@
+import re
 from io import StringIO
 
 import pytest
 from django.core import serializers
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.forms import model_to_dict
 
 from arena.battles.models import Revision, Vote
+from arena.catalog import health
 from arena.catalog.models import Arena, Contestant, Endpoint
 from arena.leaderboards.freshness import is_stale
+from arena.providers.failures import Failure
 from tests.servers import Script
 
 KEY = "sk-very-secret"
@@ -70,6 +74,52 @@ def test_connect_explains_a_mistake_and_stores_nothing(models, arguments, error)
         connect(*(argument.format(url=models.url) for argument in arguments))
     assert not Endpoint.objects.exists()
     assert not Arena.objects.exists()
+
+
+def test_connect_says_what_to_do_about_a_missing_key_and_the_sites_own_port(models, settings):
+    models.key = KEY
+    with pytest.raises(CommandError, match="--key-env"):
+        connect(models.url)
+    settings.SITE_URL = models.url.removesuffix("/v1")
+    with pytest.raises(CommandError, match="this site's own address"):
+        connect(models.url)
+
+
+def test_a_misspelt_arena_is_pointed_out(arena, models):
+    models.scripts = {"one": Script()}
+    for command in (["judge"], ["score"], ["export", "--output", "votes.csv"]):
+        with pytest.raises(CommandError, match=r"no arena 'dmeo'.*one of: demo"):
+            call_command(*command, "--arena", "dmeo")
+    call_command("connect", models.url, "--model", "one", "--arena", "dmeo", stderr=(notes := StringIO()))
+    assert "Made the new arena dmeo. The others are: demo." in notes.getvalue()
+
+
+def test_a_failed_test_asks_for_the_key_again_before_anything_is_saved(arena, models, staff):
+    fields = form_data(Endpoint(name="Mine", url=f"{models.url}/wrong"), key=KEY)
+    page = staff.post("/manage/demo/connect/", fields).text
+    assert "required" in re.search('<input[^>]* name="key"[^>]*>', page)[0]
+    assert KEY not in page
+
+
+def test_a_rest_is_logged_once_however_many_calls_fail(pair, caplog):
+    for _ in range(3):
+        health.record_failure(pair[0], Failure("error", "model", "Down"))
+    assert caplog.text.count("kestrel failed") == 1
+
+
+def test_a_wrong_prompt_set_can_be_removed_until_it_has_a_vote(arena, pair, voter, staff):
+    def upload_and_look():
+        file = SimpleUploadedFile("wrong.csv", b"prompt,one,two\nHello?,Hi,Hey\n")
+        staff.post("/manage/demo/upload/", {"files": file})
+        voter.next()
+
+    upload_and_look()
+    staff.post("/manage/demo/upload/remove/")
+    assert (arena.prompts.count(), tuple(arena.contestants.all())) == (0, pair)
+    upload_and_look()
+    voter.vote()
+    assert "in use" in staff.post("/manage/demo/upload/remove/", follow=True).text
+    assert (arena.prompts.count(), arena.contestants.count()) == (1, 4)
 
 
 def test_a_typed_key_is_never_stored_in_the_clear_or_shown(endpoint, edit_endpoint):

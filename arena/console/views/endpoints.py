@@ -8,17 +8,17 @@ from arena.accounts.staff import staff_only
 from arena.catalog.contestants import enter_models
 from arena.catalog.forms import EndpointForm
 from arena.catalog.keys import MissingKey
+from arena.catalog.listing import models_of
 from arena.catalog.models import Arena, Endpoint
 from arena.console.forms import ModelsForm
 from arena.console.presets import OTHER, PRESETS
-from arena.providers.clients import list_models, run_calls
 from arena.providers.failures import Failure
 
 
 def offered_models(endpoint: Endpoint) -> tuple[list[str], str]:
     """The models, or why there are none."""
     try:
-        return run_calls(list_models(endpoint.server())), ""
+        return models_of(endpoint), ""
     except (Failure, MissingKey) as error:
         return [], str(error)
 
@@ -38,6 +38,8 @@ def connect(request: HttpRequest, slug: str) -> HttpResponse:
         if not problem:
             endpoint.save()
             return redirect("choose-models", slug, endpoint.pk)
+    if request.POST.get("key"):
+        form.ask_for_the_key_again()
     context = {
         "arena": arena,
         "form": form if initial or form.is_bound else None,
@@ -57,7 +59,7 @@ def edit_endpoint(request: HttpRequest, slug: str, id: int) -> HttpResponse:
         return render(request, "console/endpoint.html", {"arena": arena, "form": form})
     # Saved before the test, since saving is what drops the key of a changed address.
     if problem := offered_models(form.save())[1]:
-        messages.warning(request, f"Saved, but the server gave no list of models. {problem}")
+        messages.warning(request, f"Saved, but the test failed. {problem}")
     else:
         messages.success(request, "Saved, and the server answers.")
     return redirect("manage", slug)

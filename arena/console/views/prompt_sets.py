@@ -7,15 +7,17 @@ from typing import Any
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.core.files.uploadedfile import UploadedFile
+from django.db import transaction
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from arena.accounts.staff import staff_only
 from arena.battles import queue
-from arena.battles.models import Generation
+from arena.battles.models import Battle, Generation, Revision
 from arena.battles.tasks import generate_answers
 from arena.catalog.models import Arena
 from arena.uploaded_files import saved
@@ -30,7 +32,19 @@ def prompt_set_summary(arena: Arena) -> dict[str, Any]:
         "answers": sum(answers.values()),
         "missing": sum(prompts - answers.get(contestant, 0) for contestant in live),
         "is_recording": Generation.objects.filter(arena=arena).exists(),
+        "is_removable": prompts and not is_in_use(arena),
     }
+
+
+def is_in_use(arena: Arena) -> bool:
+    prompts = arena.prompts.filter(typed=False)
+    uses = (
+        Generation.objects.filter(arena=arena),
+        prompts.filter(battles__status=Battle.Status.VOTED),
+        prompts.filter(verdicts__isnull=False),
+        prompts.filter(answers__score__isnull=False),
+    )
+    return any(rows.exists() for rows in uses)
 
 
 @staff_only
@@ -42,7 +56,8 @@ def upload(request: HttpRequest, slug: str) -> HttpResponse:
         except ValidationError as error:
             problem = " ".join(error.messages)
         else:
-            messages.success(request, f"Added {prompts:,} prompts and {answers:,} answers.")
+            added = f"{prompts:,} prompt{pluralize(prompts)} and {answers:,} answer{pluralize(answers)}"
+            messages.success(request, f"Added {added}.")
             return redirect("manage", slug)
     return render(request, "console/upload.html", {"arena": arena, "problem": problem})
 
@@ -72,3 +87,25 @@ def record(request: HttpRequest, slug: str) -> HttpResponse:
         Generation.objects.get_or_create(arena=arena)
         generate_answers(arena.pk)
     return redirect(f"{reverse('manage', args=[slug])}#prompt-set")
+
+
+@require_POST
+@staff_only
+@transaction.atomic
+def remove(request: HttpRequest, slug: str) -> HttpResponse:
+    """For a wrong file, while nothing rests on it."""
+    arena = get_object_or_404(Arena, slug=slug)
+    prompts = arena.prompts.filter(typed=False)
+    # Locked, so that no vote comes between the check and the deletion.
+    list(arena.battles.filter(prompt__in=prompts).select_for_update().values_list("pk"))
+    if is_in_use(arena):
+        messages.error(request, "The prompt set is in use, so it stays. Make a new arena for another set.")
+        return redirect("manage", slug)
+    brought = list(arena.contestants.filter(endpoint=None, imports=None, answers__uploaded=True).distinct())
+    prompts.delete()
+    for contestant in brought:
+        if not contestant.has_record():
+            contestant.delete()
+    Revision.advance(arena.pk)
+    messages.success(request, "The prompt set is removed.")
+    return redirect("manage", slug)

@@ -51,6 +51,11 @@ def tokens_page(request: HttpRequest, arena: Arena) -> HttpResponse:
     assert isinstance(request.user, User)
     allowed, secret = scopes_of(request.user, arena), ""
     form = TokenForm(request.POST or None, allowed)
+    # A reload sends the form again.
+    if form.is_valid() and own_tokens(request, arena).filter(
+        user=request.user, name=form.cleaned_data["name"]
+    ):
+        form.add_error("name", "You already have a token of this name. Revoke it, or choose another name.")
     if form.is_valid():
         # No redirect, which would mean keeping the secret somewhere.
         secret, form = new_token(arena, request.user, **form.cleaned_data), TokenForm(None, allowed)

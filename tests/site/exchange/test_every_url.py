@@ -120,6 +120,7 @@ RULES = {
     "test-contestant": Rule(ADMIN, "contestant", {}),
     "upload": Rule(ADMIN),
     "record": Rule(ADMIN, post={"cancel": ""}),
+    "remove-prompt-set": Rule(ADMIN, post={}),
 }
 
 

@@ -30,3 +30,17 @@ def test_adding_a_researcher_never_changes_an_accounts_password(arena, staff):
     response = staff.post("/manage/demo/researchers/", {"username": "admin", "password": "another long one"})
     assert "keeps its password" in response.text
     assert User.objects.get().check_password("a long password")
+
+
+def test_reloading_the_page_of_a_new_token_makes_no_second_one(arena, staff):
+    for _ in range(2):
+        page = staff.post("/a/demo/tokens/", {"name": "report", "scopes": "boards"}).text
+    assert "already have a token" in page
+    assert arena.tokens.count() == 1
+
+
+def test_the_import_page_names_no_option_of_the_command(arena, staff):
+    file = SimpleUploadedFile("prompts.csv", b"prompt,reference\nHello?,Hi\n")
+    page = staff.post("/manage/demo/imports/", {"file": file}, follow=True).text
+    assert "no known layout" in page
+    assert "--winner" not in page
