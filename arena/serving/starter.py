@@ -38,9 +38,7 @@ STOPPED = "The local models are not running. To run them, start the site with: a
 @contextmanager
 def local_models() -> Iterator[None]:
     """Prepares and runs the models in the background, so that the site answers meanwhile."""
-    defaults = {"name": "Starter arena", "access": Arena.Access.OPEN, "board_is_public": True}
-    arena, _ = Arena.objects.get_or_create(slug=SLUG, defaults=defaults)
-    models = LocalModels(arena)
+    models = LocalModels()
     models.mark_down("Starting the local models…")
     Thread(target=models.start, daemon=True).start()
     try:
@@ -53,8 +51,9 @@ def local_models() -> Iterator[None]:
 
 
 class LocalModels:
-    def __init__(self, arena: Arena) -> None:
-        self.arena = arena
+    def __init__(self) -> None:
+        defaults = {"name": "Starter arena", "access": Arena.Access.OPEN, "board_is_public": True}
+        self.arena, self.arena_is_new = Arena.objects.get_or_create(slug=SLUG, defaults=defaults)
         self.children, self.lock = ExitStack(), Lock()
         self.problem = ""
 
@@ -122,7 +121,8 @@ class LocalModels:
             endpoint.url = server["url"]
             endpoint.set_key(server["key"])
             endpoint.save()
-            if is_new:
+            # The endpoints outlive a starter arena that an admin has deleted.
+            if is_new or (self.arena_is_new and not endpoint.contestants.filter(arena=self.arena).exists()):
                 self.add_contestants(endpoint, model)
         self.post(self.problem)
         print(f"{model} is ready.", flush=True)

@@ -1,3 +1,4 @@
+import json
 import re
 from io import StringIO
 
@@ -12,6 +13,7 @@ from arena.catalog import health
 from arena.catalog.models import Arena, Contestant, Endpoint
 from arena.leaderboards.freshness import is_stale
 from arena.providers.failures import Failure
+from arena.serving.starter import LocalModels
 from tests.servers import Script
 
 KEY = "sk-very-secret"
@@ -196,6 +198,16 @@ def test_a_contestant_with_votes_stays_but_a_whole_arena_can_be_deleted(arena, p
     assert Contestant.objects.count() == 2
     staff.post(f"/admin/catalog/arena/{arena.pk}/delete/", {"post": "yes"})
     assert not Arena.objects.exists()
+
+
+def test_a_deleted_starter_arena_comes_back_with_each_contestant_once(models):
+    ready = json.dumps({"url": models.url, "key": KEY, "slots": 4})
+    LocalModels().enter("tiny", ready)
+    Arena.objects.all().delete()
+    next_start = LocalModels()
+    for _ in range(2):
+        next_start.enter("tiny", ready)
+    assert [contestant.name for contestant in Contestant.objects.all()] == ["tiny"]
 
 
 def test_new_prices_make_the_board_stale(arena, pair, voter, staff, work):
