@@ -99,7 +99,7 @@ page.addEventListener("change", ({ target }) => {
 });
 
 // An on-screen keyboard has no Shift+Enter, so there Enter starts a new line.
-const touchScreen = matchMedia("(hover: none)");
+const touchScreen = matchMedia("(hover: none) and (pointer: coarse)");
 
 document.addEventListener("keydown", (event) => {
   // Safari ends a composition before it reports the Enter that ended it, and marks that key only by its code.
