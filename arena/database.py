@@ -1,14 +1,17 @@
 """What the site needs of SQLite and PostgreSQL beyond Django's models."""
 
+import threading
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, islice
+from math import inf
+from time import monotonic
 from typing import Any, ParamSpec, TypeVar
 
 from asgiref.sync import sync_to_async
 from django.core.management import call_command
-from django.db import close_old_connections, connection, transaction
+from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from arena.locks import lock
@@ -17,21 +20,25 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 ROWS_A_STATEMENT = 250
+TRUSTED_SECONDS = 0.5
 
 # By default all sockets share one thread, and one wait for the database would stall them all.
 executor = ThreadPoolExecutor(max_workers=4, thread_name_prefix="database")
+last_use = threading.local()
 
 
 async def in_database(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Runs a whole unit of database work off the event loop."""
 
     def run() -> T:
+        # These few threads keep their connections. One that has failed or lain idle is checked by the pool.
+        is_recent = monotonic() - getattr(last_use, "time", -inf) < TRUSTED_SECONDS
+        if connection.vendor != "sqlite" and (connection.errors_occurred or not is_recent):
+            connection.close()
         try:
             return work(*args, **kwargs)
         finally:
-            # These few threads keep their SQLite connections, since each new one must parse the schema.
-            if connection.vendor != "sqlite":
-                close_old_connections()
+            last_use.time = monotonic()
 
     return await sync_to_async(run, thread_sensitive=False, executor=executor)()
 

@@ -1,9 +1,8 @@
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponseBase
-from django.utils.decorators import async_only_middleware
 
-Handler = Callable[[HttpRequest], Awaitable[HttpResponseBase]]
+Handler = Callable[[HttpRequest], HttpResponseBase]
 
 # Nothing inline and nothing from elsewhere: the second line of defence against what models write.
 POLICY = (
@@ -12,10 +11,9 @@ POLICY = (
 )
 
 
-@async_only_middleware
 def content_security_policy(respond: Handler) -> Handler:
-    async def middleware(request: HttpRequest) -> HttpResponseBase:
-        response = await respond(request)
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        response = respond(request)
         response.setdefault("Content-Security-Policy", POLICY)
         return response
 

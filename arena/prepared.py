@@ -36,8 +36,11 @@ def select(build: Callable[..., QuerySet[Any, Row]]) -> Callable[..., list[Row]]
     @cache
     def compiled(arguments: int) -> tuple[QuerySet[Any, Row], Any, tuple[str, Any]]:
         rows = build(*map(Slot, range(arguments)))
-        compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
-        return rows, compiler, compiler.as_sql()
+        compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
+        statement = compiler.as_sql()
+        converters = compiler.get_converters([column for column, *_ in compiler.select])
+        compiler.get_converters = lambda _: converters
+        return rows, compiler, statement
 
     @wraps(build)
     def run(*arguments: Any) -> list[Row]:

@@ -77,13 +77,14 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
-    "arena.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    # Last and synchronous, so that those above it share one trip to a thread and do not take two each.
+    "arena.middleware.content_security_policy",
 ]
 ROOT_URLCONF = "arena.urls"
 TEMPLATES = [
@@ -118,7 +119,9 @@ if database["ENGINE"].endswith("sqlite3"):
     }
     database["TEST"] = {"NAME": DATA_DIR / "test.sqlite3"}
 else:
-    database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 12, "timeout": 10}
+    database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 16, "timeout": 10}
+    # Otherwise PostgreSQL plans each query anew, which takes longer than most take to run.
+    database["OPTIONS"] |= {"server_side_binding": True, "prepare_threshold": 2}
     database["CONN_HEALTH_CHECKS"] = True
 DATABASES = {"default": database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

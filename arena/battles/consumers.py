@@ -16,6 +16,7 @@ from django.urls import path
 
 from arena.battles import live, queue
 from arena.battles.models import Battle
+from arena.battles.pacing import TICK_SECONDS
 from arena.battles.presenting import battle_html
 from arena.battles.refusals import Refusal
 from arena.battles.rendering.growing import GrowingAnswer
@@ -132,7 +133,8 @@ class BattleConsumer(AsyncWebsocketConsumer):
                 patches = {"a": side_a.patch(shown[0]), "b": side_b.patch(shown[1])}
                 rest = (monotonic() - started) * REST_AFTER_RENDERING
                 await self.tell("text", **patches)
-                await asyncio.sleep(min(rest, POLL_SECONDS))
+                if rest > TICK_SECONDS:
+                    await asyncio.sleep(min(rest, POLL_SECONDS))
 
     async def next_text(self, battle_id: UUID) -> list[str] | None:
         """None once the turn is over."""

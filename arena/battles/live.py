@@ -18,6 +18,7 @@ from arena.battles.refusals import Refusal, check_open
 from arena.battles.visitors import Visitor
 from arena.battles.voting import own_battle
 from arena.catalog.models import Arena, Contestant
+from arena.catalog.models.arena import arenas_with_id
 from arena.catalog.prompts import typed_prompt
 from arena.database import storable
 
@@ -45,20 +46,23 @@ class OpenTurn:
 @transaction.atomic
 def start(arena_id: int, visitor: Visitor, text: str) -> OpenTurn:
     question = checked_question(text)
-    arena = limits.lock(arena_id)
+    [arena] = arenas_with_id(arena_id)
     check_open(arena)
     voter = visitor.voter(arena)
     if not arena.typed_prompts:
         raise Refusal("This arena takes no typed prompts.")
-    limits.check_rate(arena, voter, visitor.address, typed=True)
     available = available_in(arena.pk, timezone.now())
     if not (pairs := list(combinations(available, 2))):
         raise Refusal(NO_MODELS)
     model_a, model_b, probability = draw(pairs)
+    prompt = typed_prompt(arena, question, available)
+    # As late as it can be, since every start in this arena waits for the one before.
+    check_open(limits.lock(arena_id))
+    limits.check_rate(arena, voter, visitor.address, typed=True)
     battle = Battle(
         arena=arena,
         voter=voter,
-        prompt=typed_prompt(arena, question, available),
+        prompt=prompt,
         model_a=model_a,
         model_b=model_b,
         pair_probability=probability,

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextvars import Context
+from time import monotonic
 from typing import Any
 from uuid import UUID
 
@@ -62,9 +63,9 @@ class Run:
             self.changed.set()
 
     async def pace(self) -> None:
-        attempts = self.opened.attempts
+        attempts, due = self.opened.attempts, monotonic() + TICK_SECONDS
         while not self.pacer.is_done:
-            await asyncio.sleep(TICK_SECONDS)
+            await asyncio.sleep(due - monotonic())
             if self.stopped:
                 return
             for side in (0, 1):
@@ -72,7 +73,13 @@ class Run:
                     return
             # A side that failed while the other was being replaced has not ended: the next tick sees to it.
             ended = [call.done() and not attempts[side].reply.failure for side, call in enumerate(self.calls)]
-            self.pacer.advance([len(attempt.reply.text) for attempt in attempts], ended)
+            lengths = [len(attempt.reply.text) for attempt in attempts]
+            # A busy process takes the ticks that it missed at once, so that its delays do not add up.
+            ticks = 1 + int(max(monotonic() - due, 0) / TICK_SECONDS)
+            due += ticks * TICK_SECONDS
+            for _ in range(ticks):
+                if not self.pacer.is_done:
+                    self.pacer.advance(lengths, ended)
             self.changed.set()
             self.changed = asyncio.Event()
 

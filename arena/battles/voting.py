@@ -24,20 +24,25 @@ class NoSuchBattle(Refusal):
         super().__init__("There is no such battle, or it is someone else's.")
 
 
-def with_details(id: UUID) -> QuerySet[Battle]:
-    return Battle.objects.filter(pk=id).select_related("voter", "prompt", "model_a", "model_b")
-
-
-battles = prepared.select(with_details)
-locked_battles = prepared.select(lambda id: with_details(id).select_for_update(of=["self"], no_key=True))
+@prepared.select
+def turns_with_battle(id: UUID) -> QuerySet[Turn]:
+    """All that a battle shows, in one trip to the database."""
+    details = [f"battle__{name}" for name in ("voter", "prompt", "model_a", "model_b")]
+    return Turn.objects.filter(battle=id).select_related("answer_a", "answer_b", *details)
 
 
 def own_battle(arena: Arena, visitor: Visitor, battle_id: object, *, lock: bool = False) -> Battle:
     """The only way to a battle for a visitor. Staff get no exception, since they vote too."""
     try:
-        [battle] = (locked_battles if lock else battles)(UUID(str(battle_id)))
+        id = UUID(str(battle_id))
     except ValueError:
         raise NoSuchBattle from None
+    if lock:
+        Battle.objects.select_for_update(no_key=True).filter(pk=id).values_list("pk").first()
+    if not (turns := turns_with_battle(id)):
+        raise NoSuchBattle
+    battle = turns[0].battle
+    battle.all_turns = turns
     if battle.arena_id != arena.pk or battle.voter.pseudonym != visitor.pseudonym(arena):
         raise NoSuchBattle
     battle.arena = battle.voter.arena = arena

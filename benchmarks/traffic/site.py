@@ -52,7 +52,25 @@ def add_bare_view() -> None:
 
     with connection.schema_editor() as editor:
         editor.create_model(BareRow)
-    urls.urlpatterns.insert(0, path("bare/", insert_one_row))
+    urls.urlpatterns[:0] = [path("bare/", insert_one_row), path("bare/stock/", insert_one_row)]
+
+
+def add_stock_handler() -> None:
+    """Serves /bare/stock/ through Django's middleware as `startproject` lists it, and none of ours."""
+    from django.conf import settings
+    from django.core.handlers.asgi import ASGIHandler
+    from django.test import override_settings
+
+    from arena.asgi import application
+
+    with override_settings(MIDDLEWARE=[name for name in settings.MIDDLEWARE if name.startswith("django.")]):
+        stock = ASGIHandler()
+    ours = application.application_mapping["http"]
+
+    async def either(scope: Any, receive: Any, send: Any) -> None:
+        await (stock if scope["path"] == "/bare/stock/" else ours)(scope, receive, send)
+
+    application.application_mapping["http"] = either
 
 
 if __name__ == "__main__":
@@ -64,5 +82,6 @@ if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "arena.settings"
     django.setup()
     add_bare_view()
+    add_stock_handler()
     pacing.SHARES = (SHARE, SHARE)
     main()

@@ -1,12 +1,11 @@
 from functools import cached_property
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
-from arena import prepared
 from arena.battles.models.answer import Answer
 from arena.battles.models.voter import Voter
 from arena.catalog.models import Arena, Contestant, Prompt
@@ -68,7 +67,7 @@ class Battle(models.Model):
 
     @cached_property
     def all_turns(self) -> list["Turn"]:
-        return turns_of(self.pk)
+        return list(Turn.objects.filter(battle_id=self.pk).select_related("answer_a", "answer_b"))
 
     def answered_turns(self) -> list["Turn"]:
         return [turn for turn in self.all_turns if turn.answer_a_id]
@@ -94,11 +93,6 @@ class Turn(models.Model):
         assert self.answer_a
         assert self.answer_b
         return self.answer_a, self.answer_b
-
-
-@prepared.select
-def turns_of(battle_id: UUID) -> models.QuerySet[Turn]:
-    return Turn.objects.filter(battle_id=battle_id).select_related("answer_a", "answer_b")
 
 
 class QueuedPair(models.Model):

@@ -59,7 +59,7 @@ class Command(SiteCommand):
         except ValidationError as error:
             raise CommandError(f"--arena: {' '.join(error.messages)}") from None
         with progress("Fitting the leaderboard"):
-            refit(arena)
+            refit(arena, unless_fresh=True)
         self.note(f"The leaderboard: {settings.SITE_URL}{reverse('leaderboard', args=[arena.slug])}")
 
     def import_files(self, options: dict[str, Any]) -> Arena:

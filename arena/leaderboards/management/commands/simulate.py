@@ -49,7 +49,7 @@ class Command(SiteCommand):
         for what in populate(arena, options["models"], options["votes"], plants, options["seed"]).values():
             self.stdout.write(f"Planted: {what}")
         self.note("Fitting…")
-        complete(snapshots.refit(arena))
+        complete(snapshots.refit(arena, unless_fresh=True))
         self.stdout.write(
             f"The leaderboard is at {settings.SITE_URL}{reverse('leaderboard', args=[arena.slug])}"
         )
