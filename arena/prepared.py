@@ -21,8 +21,8 @@ class Slot(Expression):
         super().__init__()
         self.place = place
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        return "%s", [self]
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        return "%s", (self,)
 
 
 class Change(NamedTuple):
@@ -60,9 +60,9 @@ def update(build: Callable[..., Change]) -> Callable[..., int]:
     """Like `select`. The result is the number of rows that matched."""
 
     @cache
-    def compiled(arguments: int) -> tuple[str, Any]:
+    def compiled(arguments: int) -> Any:
         rows, values = build(*map(Slot, range(arguments)))
-        query = rows.query.chain(UpdateQuery)
+        query: Any = rows.query.chain(UpdateQuery)
         query.add_update_values(values)
         return query.get_compiler(DEFAULT_DB_ALIAS).as_sql()
 
@@ -77,12 +77,8 @@ def update(build: Callable[..., Change]) -> Callable[..., int]:
 
 def totals(rows: QuerySet[Any], *aggregates: Aggregate) -> QuerySet[Any, Any]:
     """One row, as `aggregate` would give it, but not yet fetched."""
-    return (
-        rows.order_by()
-        .values(all=Value(1))
-        .annotate(*aggregates)
-        .values_list(*(each.default_alias for each in aggregates))
-    )
+    one_group: QuerySet[Any, Any] = rows.order_by().values(all=Value(1)).annotate(*aggregates)
+    return one_group.values_list(*(each.default_alias for each in aggregates))
 
 
 def filled(statement: tuple[str, Any], arguments: tuple[Any, ...]) -> tuple[str, list[Any]]:
