@@ -2,6 +2,7 @@
 
 import os
 import sys
+from difflib import get_close_matches
 from importlib import import_module
 
 COMMANDS = {
@@ -43,6 +44,9 @@ def main() -> None:
     else:
         from django.core.management import execute_from_command_line
 
+        # Django would suggest only among its own commands.
+        if meant := get_close_matches(name, PLAIN_COMMANDS, 1, 0.75):
+            raise SystemExit(f"Unknown command: {name!r}. Did you mean {meant[0]}?")
         execute_from_command_line(["arena", name.replace("-", "_"), *arguments])
 
 

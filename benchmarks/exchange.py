@@ -4,7 +4,6 @@ import argparse
 import os
 import sqlite3
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -22,9 +21,8 @@ import psutil
 
 import ratings
 from ratings.results import Table
+from tests.services import ARENA, ROOT, environment, web_process
 
-ARENA = [sys.executable, "-m", "arena"]
-ROOT = Path(__file__).parent.parent
 LOADERS = ROOT / ".venv-loaders"
 REQUIREMENTS = ["arena-rank==0.1.1", "datasets==5.2.0", "pandas>=3"]
 VOTES, MODELS, VOTERS = 1_700_000, 130, 300_000
@@ -60,12 +58,6 @@ def write_votes(path: Path, votes: int, *, labelled: bool = True) -> Path:
     return path
 
 
-def environment(site: Path) -> dict[str, str]:
-    unwanted = ("DATABASE_URL", "ARENA_URL", "PYTHONDONTWRITEBYTECODE")
-    kept = {name: value for name, value in os.environ.items() if name not in unwanted}
-    return kept | {"ARENA_DATA_DIR": str(site), "PYTHONUNBUFFERED": "1"}
-
-
 def run(site: Path, *arguments: str | Path) -> str:
     return subprocess.check_output([*ARENA, *arguments], env=environment(site), text=True)
 
@@ -77,8 +69,9 @@ def new_site(site: Path) -> Path:
 
 def start_import(site: Path, path: Path, slug: str = "main") -> subprocess.Popen[str]:
     command = [*ARENA, "import", str(path), "--arena", slug]
+    variables = environment(site, PYTHONUNBUFFERED="1")
     return subprocess.Popen(
-        command, env=environment(site), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
     )
 
 
@@ -91,6 +84,14 @@ def timed_import(site: Path, path: Path, slug: str = "main") -> tuple[float, flo
         stored = time.perf_counter() - start
     assert process.returncode == 0
     return stored, time.perf_counter() - start
+
+
+def timed_export(site: Path, format: str) -> float:
+    path, start = site / f"out.{format}", time.perf_counter()
+    run(site, "export", "--output", path)
+    seconds = time.perf_counter() - start
+    path.unlink()
+    return seconds
 
 
 def database(site: Path) -> closing[sqlite3.Connection]:
@@ -139,11 +140,12 @@ def speed(folder: Path, *, labelled: bool = True) -> Iterator[Row]:
     bare = bare_insert(site, new_site(folder / "bare"))
     yield row("arena import, until the votes are visible", stored, bare)
     yield row("arena import, with the refit", fitted, bare)
-    bare = min(bare_read(site) for _ in range(2))
-    for format in FORMATS:
-        start = time.perf_counter()
-        run(site, "export", "--output", folder / f"out.{format}")
-        yield row(f"arena export, {format}", time.perf_counter() - start, bare)
+    # So that the exports do not wait for the disk to take the import's files.
+    os.sync()
+    rounds = [[bare_read(site), *(timed_export(site, format) for format in FORMATS)] for _ in range(3)]
+    bare, *exports = np.median(rounds, axis=0)
+    for format, seconds in zip(FORMATS, exports, strict=True):
+        yield row(f"arena export, {format}", seconds, bare)
 
 
 def plain(folder: Path) -> Iterator[Row]:
@@ -159,16 +161,8 @@ def client(site: Path, slug: str) -> httpx2.Client:
 
 @contextmanager
 def served(site: Path) -> Iterator[psutil.Process]:
-    command = [*ARENA, "serve", "--port", "0", "--no-worker"]
-    with subprocess.Popen(
-        command, env=environment(site), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as process:
-        try:
-            assert process.stdout
-            assert any("is at" in line for line in process.stdout)
-            yield psutil.Process(process.pid)
-        finally:
-            process.terminate()
+    with web_process(site / "log", environment(site), "--no-worker") as web:
+        yield psutil.Process(web.process.pid)
 
 
 def vote(api: httpx2.Client, **fields: object) -> None:
@@ -177,16 +171,16 @@ def vote(api: httpx2.Client, **fields: object) -> None:
 
 
 @contextmanager
-def voting(api: httpx2.Client, server: psutil.Process) -> Iterator[list[tuple[float, int]]]:
-    """Ten votes a second. The list fills with each one's seconds, and the server's memory after it."""
-    found: list[tuple[float, int]] = []
+def voting(api: httpx2.Client) -> Iterator[list[float]]:
+    """Ten votes a second. The list fills with each one's seconds."""
+    found: list[float] = []
     done = threading.Event()
 
     def keep_voting() -> None:
         while not done.wait(0.1):
             start = time.perf_counter()
             vote(api)
-            found.append((time.perf_counter() - start, server.memory_info().rss))
+            found.append(time.perf_counter() - start)
 
     with ThreadPoolExecutor() as pool:
         job = pool.submit(keep_voting)
@@ -197,41 +191,44 @@ def voting(api: httpx2.Client, server: psutil.Process) -> Iterator[list[tuple[fl
         job.result()
 
 
-def waits(found: list[tuple[float, int]]) -> str:
-    median, slow, worst = np.quantile([seconds for seconds, _ in found], [0.5, 0.95, 1]) * 1000
+def waits(found: list[float]) -> str:
+    median, slow, worst = np.quantile(found, [0.5, 0.95, 1]) * 1000
     return f"{len(found)} votes: median {median:.0f} ms, p95 {slow:.0f} ms, worst {worst:.0f} ms"
 
 
-def download(api: httpx2.Client, format: str) -> None:
+def download(api: httpx2.Client, format: str, server: psutil.Process) -> int:
+    """The most memory that the server held meanwhile."""
     with api.stream("GET", "export", params={"format": format}) as response:
-        for _ in response.raise_for_status().iter_raw():
-            pass
+        return max(server.memory_info().rss for _ in response.raise_for_status().iter_raw(1024 * 1024))
 
 
 def serving(folder: Path) -> Iterator[Row]:
     site, path = new_site(folder / "site"), write_votes(folder / "votes.csv", VOTES)
-    timed_import(site, write_votes(folder / "tenth.csv", VOTES // 10), "tenth")
-    with served(site) as server, client(site, "main") as api, client(site, "tenth") as tenth:
+    with served(site) as server, client(site, "main") as api:
         vote(api)
-        with voting(api, server) as found:
+        with voting(api) as found:
             time.sleep(3)
         yield ["Voting alone", "", waits(found)]
-        with voting(api, server) as found:
+        with voting(api) as found:
             stored, _ = timed_import(site, path)
         yield ["Voting during the import", f"{stored:.1f} s", waits(found)]
-        for path_and_query in ("leaderboard", f"matches?limit=1000&after={VOTES // 2}"):
-            seconds = np.median(
-                [api.get(path_and_query).raise_for_status().elapsed.total_seconds() for _ in range(9)]
-            )
-            yield [f"GET {path_and_query}", f"{seconds * 1000:.0f} ms", "median of 9"]
         for format in FORMATS:
-            for source, votes in ((tenth, VOTES // 10), (api, VOTES)):
-                with voting(api, server) as found:
-                    start = time.perf_counter()
-                    download(source, format)
-                    seconds = time.perf_counter() - start
-                peak = f"server at most {max(memory for _, memory in found) / 1e6:.0f} MB"
-                yield [f"Download of {votes:,}, {format}", f"{seconds:.1f} s", f"{peak}; {waits(found)}"]
+            with voting(api) as found:
+                start = time.perf_counter()
+                download(api, format, server)
+                seconds = time.perf_counter() - start
+            yield [f"Voting during a download of {format}", f"{seconds:.1f} s", waits(found)]
+
+
+def memory(folder: Path) -> Iterator[Row]:
+    """A new server for each size. It sends each format three times over."""
+    for votes in (VOTES // 10, VOTES, VOTES * 10):
+        site = new_site(folder / str(votes))
+        run(site, "simulate", "--arena", "main", "--models", str(MODELS), "--votes", str(votes))
+        with served(site) as server, client(site, "main") as api:
+            peaks = [max(download(api, format, server) for format in FORMATS) for _ in range(3)]
+        said = ", ".join(f"{peak / 1e6:.0f}" for peak in peaks)
+        yield [f"Downloads of {votes:,} votes", "", f"the server's peak in each round: {said} MB"]
 
 
 def killed(folder: Path) -> Iterator[Row]:
@@ -281,7 +278,7 @@ def loaders(folder: Path) -> Iterator[Row]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, plain, serving, killed, loaders)}
+    parts = {part.__name__: part for part in (speed, plain, serving, memory, killed, loaders)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)} (default: all)")
     chosen = parser.parse_args().parts or list(parts)

@@ -2,21 +2,21 @@
 
 import argparse
 import os
-import socket
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import django
 import httpx2
 
 from ratings.results import Table
+from tests.servers import wait_until
+from tests.services import web_process
 from tests.site.clients import SocketVoter
 
 # The slug, the models and the votes. All are simulated, with voters, prompts, times, tags and style.
@@ -52,32 +52,8 @@ def prepare() -> None:
         details.complete(snapshots.refit(arena))
 
 
-@contextmanager
-def served() -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    site = f"http://127.0.0.1:{port}"
-
-    def is_up() -> bool:
-        with suppress(httpx2.TransportError):
-            return httpx2.get(f"{site}/healthz", trust_env=False).is_success
-        return False
-
-    command = [sys.executable, "-m", "arena", "serve", "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
-        try:
-            wait_for(is_up)
-            yield site
-        finally:
-            server.terminate()
-
-
 def wait_for(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + 300
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError
-        time.sleep(0.05)
+    wait_until(condition, 300)
 
 
 def timed(work: Callable[..., Any], *arguments: Any) -> float:
@@ -164,10 +140,10 @@ def main() -> None:
         prepare()
         if options.prepare:
             return
-        with served() as site:
+        with web_process(Path(scratch, "log"), dict(os.environ)) as web:
             wait_for(lambda: all(newest(slug).complete for slug, *_ in ARENAS))
             for measure in (pages, refits):
-                print(measure(site).markdown(), end="\n\n", flush=True)
+                print(measure(web.url).markdown(), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -116,11 +116,9 @@ class Load:
                 # The server would close it meanwhile.
                 voter.close_http()
 
-        sizes = []
-        for _ in range(10):
+        for done in range(battles // 10, battles + 1, battles // 10):
             await asyncio.gather(*(play(battles // 10 // voters) for _ in range(voters)))
-            sizes.append(f"{self.megabytes():.0f}")
-        print(f"Memory after each {battles // 10:,} battles with votes, in MB: {', '.join(sizes)}")
+            print(f"After {done:,} battles with votes: {self.megabytes():.0f} MB", flush=True)
 
     async def breaking(self) -> None:
         for battles in (250, 300, 400):

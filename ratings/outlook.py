@@ -15,6 +15,7 @@ from ratings.scale import Floats
 MOST_GROWTH = 100  # a race that needs more times the votes than this is called a dead heat
 # Votes alone are no advice if they take this many times as many as they would with new voters and prompts.
 MOST_WASTE = 2
+DEAD_HEAT_POINTS = 50  # a lead of this size wins 57% of votes
 FEWEST_VOTES = 10
 ROUNDS, HALVINGS = 300, 7
 
@@ -28,16 +29,22 @@ class Outlook:
     more: dict[str, int] = field(default_factory=dict)
 
 
+TOO_EARLY = Outlook(False, "It is too early to say how many more votes would settle it.")
+
+
 def outlook(board: Board) -> Outlook:
     """Settled means that no other model's rank range, in the largest group, includes first place."""
     group = [standing for standing in board.models if standing.group == 1]
     if sum(standing.rank_low == 1 for standing in group) == 1:
         return Outlook(True, "")
     if board.votes < FEWEST_VOTES or not board.rounds:
-        return Outlook(False, "It is too early to say how many more votes would settle it.")
+        return TOO_EARLY
     rating = np.array([standing.rating for standing in group])
     growth = _growth(rating, board.draws[:ROUNDS, : len(group)].T - rating[:, None])
     if growth is None:
+        # A gap near zero means a dead heat only if it is well known.
+        if 2 * np.std(board.draws[:, 0] - board.draws[:, 1]) > DEAD_HEAT_POINTS:
+            return TOO_EARLY
         return Outlook(
             False,
             f"The top two are so close that {MOST_GROWTH} times as many votes might not part them, "

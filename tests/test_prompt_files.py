@@ -128,6 +128,7 @@ def test_parquet_may_hold_real_lists(tmp_path):
         ('{"messages": [{"role": "user", "content": " "}]}', "column 'messages': .* has no question"),
         ('{"turns": ["Hi", ""]}', "column 'turns': .* has an empty turn"),
         ("prompt\nWhy, oh why?\n", "row 2: .* Put double quotes around"),
+        ("prompt,model_a,model_b,Winner\nHi,x,y,model_a\n", "holds votes"),
         ("colour,size\nred,2\n", "none of which holds prompts"),
         ("", "is empty"),
     ],

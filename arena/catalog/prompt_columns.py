@@ -35,6 +35,7 @@ FIELDS = {
 }
 LLMFAO_RESULTS = {"key": "prompt", "model": "name", "answer": "result", "milliseconds": "duration"}
 NUMBERED_REFERENCE = re.compile(rf"(ref|{'|'.join(map(spelling, FIELDS['reference']))})\d+")
+VOTE_COLUMNS = {"winner", "winnermodela", "loser"}
 # Columns that describe a prompt, and so are not taken for a model's answers.
 REMARKS = {
     *("note", "notes", "comment", "comments", "source", "tag", "tags", "topic", "subcategory", "cluster"),
@@ -92,8 +93,12 @@ def _recognise(columns: Sequence[str], file: str) -> dict[str, str]:
     spelled = {spelling(column): column for column in reversed(columns)}
     if set(LLMFAO_RESULTS.values()) <= set(spelled):
         return {name: spelled[header] for name, header in LLMFAO_RESULTS.items()}
-    headers = find_columns(file, columns, FIELDS)
     has = f"{file} has the columns {quoted(columns)}"
+    if spelled.keys() & VOTE_COLUMNS:
+        raise RatingsError(
+            f"{has}, so it holds votes. Bring those in on the Import page, or with `arena import`."
+        )
+    headers = find_columns(file, columns, FIELDS)
     if "model" in headers and not headers.keys() & {"answer", "choices", "messages"}:
         raise RatingsError(f"{has}: a model but no answer. Call the column of answers 'answer'.")
     if not headers.keys() & {"prompt", "messages", "turns"} and not {"key", "model"} <= headers.keys():

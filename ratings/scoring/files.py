@@ -74,7 +74,9 @@ def _load(path: Path, model: str) -> tuple[pl.DataFrame, Origin]:
         # A file of one JSON object of lists is read as columns, with a row for each token.
         layout, headers = LAYOUTS[2], headers | {"token": headers["tokens"], "logprob": headers["logprobs"]}
     if "model" not in headers and not tidy_name(model):
-        raise RatingsError(f"{path.name} does not say whose results these are. Name the model.")
+        raise RatingsError(
+            f"{path.name} does not say whose results these are. Name the model (in a command, with --model)."
+        )
     headers = {name: headers[name] for name in (*layout, "model", "id", "text") if name in headers}
     table = pl.DataFrame([source[ROW], *(source[header].alias(name) for name, header in headers.items())])
     origin = Origin(path.name, headers)

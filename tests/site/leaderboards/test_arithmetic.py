@@ -64,9 +64,10 @@ def test_the_outlook_asks_for_prompts_where_votes_cannot_settle_it():
     assert "same prompts will hardly settle it" in result.sentence
 
 
-def test_the_outlook_calls_a_dead_heat():
-    frame = pl.DataFrame({"model_a": "eagle", "model_b": "wren", "winner": ["model_a", "model_b"] * 50})
-    assert "other grounds" in outlook(ratings.rank(frame)).sentence
+@pytest.mark.parametrize(("each", "words"), [(7, "too early"), (50, "too early"), (200, "other grounds")])
+def test_an_even_score_is_a_dead_heat_only_with_enough_votes(each, words):
+    frame = pl.DataFrame({"model_a": "eagle", "model_b": "wren", "winner": ["model_a", "model_b"] * each})
+    assert words in outlook(ratings.rank(frame)).sentence
 
 
 def test_a_shortlist_keeps_the_ratings_and_ranks_them_anew():

@@ -11,10 +11,12 @@ from rich.progress import MofNCompleteColumn, Progress
 from arena.battles.generation import Tally, generate
 from arena.battles.jobs import LEASE, AlreadyRunning
 from arena.battles.uploads import store_prompt_set
+from arena.catalog.arenas import creation_note, no_such_arena
 from arena.catalog.models import Arena
 from arena.catalog.prompt_files import read_prompt_files
 from arena.management import SiteCommand
 from ratings import RatingsError
+from ratings.results import counted
 
 
 class Command(SiteCommand):
@@ -32,8 +34,9 @@ class Command(SiteCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         if options["files"]:
             self.add_files(options["arena"], options["files"])
-        arena = Arena.objects.filter(slug=options["arena"]).first()
-        if not arena or not arena.prompts.filter(typed=False).exists():
+        if not (arena := Arena.objects.filter(slug=options["arena"]).first()):
+            raise CommandError(no_such_arena(options["arena"]))
+        if not arena.prompts.filter(typed=False).exists():
             raise CommandError(f"The arena {options['arena']} has no prompt set. Name a file of prompts.")
         if arena.contestants.live().exists():
             self.record(arena)
@@ -42,14 +45,16 @@ class Command(SiteCommand):
 
     def add_files(self, slug: str, files: list[Path]) -> None:
         try:
-            uploaded = read_prompt_files(files)
+            uploaded, created = read_prompt_files(files), creation_note(slug)
             with transaction.atomic():
                 added = store_prompt_set(Arena.named(slug), uploaded)
         except RatingsError as error:
             raise CommandError(error) from None
         except ValidationError as error:
             raise CommandError(" ".join(error.messages)) from None
-        self.stdout.write(f"Added {added.prompts:,} prompts and {added.answers:,} answers.")
+        if created:
+            self.note(created)
+        self.stdout.write(f"Added {counted(added.prompts, 'prompt')} and {counted(added.answers, 'answer')}.")
 
     def record(self, arena: Arena) -> None:
         with Progress(
@@ -66,7 +71,7 @@ class Command(SiteCommand):
                 raise CommandError(
                     f"Another run is recording these answers. If it was killed, wait {LEASE.seconds} s."
                 ) from None
-        self.stdout.write(f"Recorded {tally.recorded:,} answers.")
+        self.stdout.write(f"Recorded {counted(tally.recorded, 'answer')}.")
         if tally.recorded < tally.total:
             problems = "".join(f"\n{name}: {reason}" for name, reason in tally.problems.items())
             raise CommandError(
