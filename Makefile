@@ -9,13 +9,13 @@ run: .venv/with-local,scores
 test: .venv/with-local,dev
 	$(BIN)/pytest $(ARGS)
 
-# Every test that uses the tests' database, on throwaway PostgreSQL and Redis servers.
+# These two run every test that uses the tests' database on throwaway PostgreSQL and Redis servers.
 test-postgres: .venv/with-local,dev
-	$(BIN)/python -m tests.services $(BIN)/pytest tests/site -m "not own_database" $(ARGS)
+	$(BIN)/python -m tests.services $(BIN)/pytest --reuse-db tests/site --ignore tests/site/browser -m "not own_database" $(ARGS)
 
 # The browser tests, against two web processes and two workers behind nginx.
 test-cluster: .venv/with-local,dev
-	ARENA_TEST_CLUSTER=1 $(BIN)/python -m tests.services $(BIN)/pytest tests/site/browser $(ARGS)
+	ARENA_TEST_CLUSTER=1 $(BIN)/python -m tests.services $(BIN)/pytest --reuse-db tests/site/browser $(ARGS)
 
 # mypy and the migration check load the settings, which would otherwise create the real data folder.
 check: export ARENA_DATA_DIR := .venv/check-data

@@ -115,7 +115,8 @@ if database["ENGINE"].endswith("sqlite3"):
     database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL",
+        # Without the limit, the log would stay as large as the largest transaction made it.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA journal_size_limit=64000000",
     }
     database["TEST"] = {"NAME": DATA_DIR / "test.sqlite3"}
 else:

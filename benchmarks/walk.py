@@ -51,7 +51,9 @@ def usual(work: Callable[[], Any]) -> float:
 
 def kind_of(path: str, slug: str) -> str:
     """Pages that differ only in a record's id are one kind."""
-    return re.sub(r"[0-9a-f-]{36}|\d+|(?<=slice=)[^&]+", "N", path.replace(f"/{slug}/", "/SLUG/"))
+    return re.sub(
+        r"[0-9a-f-]{36}|\d+|(?<=slice=)[^&]+|(?<=preset=).+", "N", path.replace(f"/{slug}/", "/SLUG/")
+    )
 
 
 def pages(http: httpx2.Client, slug: str) -> Times:

@@ -66,7 +66,7 @@ class Service:
 
 
 @contextmanager
-def postgres(parent=None):
+def postgres(parent=None, *options):
     # PostgreSQL refuses to run as root, and its user cannot enter root's folders.
     user = {"user": "postgres", "cwd": "/"} if os.geteuid() == 0 else {}
     with TemporaryDirectory(dir=parent) as folder, TemporaryDirectory() as logs:
@@ -79,7 +79,7 @@ def postgres(parent=None):
         def ready():
             return subprocess.call([program("pg_isready"), "-q", "-h", "127.0.0.1", "-p", port]) == 0
 
-        command = [program("postgres"), "-D", folder, "-h", "127.0.0.1", "-p", port, "-k", ""]
+        command = [program("postgres"), "-D", folder, "-h", "127.0.0.1", "-p", port, "-k", "", *options]
         url = f"postgres://arena@127.0.0.1:{port}/postgres"
         with Service(
             command, Path(logs, "log"), url=url, ready=ready, quit_signal=signal.SIGINT, **user
@@ -166,7 +166,8 @@ class Cluster(ExitStack):
 
 
 if __name__ == "__main__":
-    with postgres() as database, redis() as queue:
+    # Without fsync, which takes most of the time of emptying the tables after a test.
+    with postgres(None, "-F") as database, redis() as queue:
         sys.exit(
             subprocess.call(
                 sys.argv[1:], env=os.environ | {"DATABASE_URL": database.url, "REDIS_URL": queue.url}

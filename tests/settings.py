@@ -13,4 +13,7 @@ os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 
 from arena.settings import *  # noqa: E402, F403
 
+if "init_command" in (options := DATABASES["default"]["OPTIONS"]):  # noqa: F405
+    # No test needs its database to outlast a power cut.
+    options["init_command"] += "; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -14,13 +14,14 @@ class VoteAdmin(admin.ModelAdmin[Vote]):
 
     list_display = ("id", "arena", "model_a", "model_b", "winner", "voter", "excluded")
     list_filter = ["arena", "winner", "excluded"]
-    list_select_related = ["arena", "model_a", "model_b", "voter"]
+    # With joins, SQLite sorts all the votes to show one page.
+    list_select_related = ()
     fields = readonly_fields = (*list_display, "count", "question_id", "tstamp")
     show_full_result_count = False
     actions = ["set_aside", "count_again"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Vote]:
-        return Vote.objects.visible()
+        return Vote.objects.visible().prefetch_related("arena", "model_a", "model_b", "voter")
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -120,14 +120,31 @@ def comparisons_by_prompt(arena: Arena) -> dict[int, int]:
 
 
 def progress(comparisons: dict[int, int], voter: Voter | None) -> Progress:
-    ended = voter.battles.filter(prompt__typed=False).exclude(status=Battle.Status.READY) if voter else None
-    battles = list(ended.values_list("prompt", "prompt_finished")) if ended is not None else []
-    done = Counter(prompt for prompt, _ in battles)
-    finished = {prompt for prompt, is_finished in battles if is_finished}
-    left = sum(
-        max(count - done[prompt], 0) for prompt, count in comparisons.items() if prompt not in finished
+    return (
+        progress_by_voter(comparisons, [voter.pk])[voter.pk]
+        if voter
+        else Progress(0, sum(comparisons.values()))
     )
-    return Progress(len(battles), len(battles) + left)
+
+
+def progress_by_voter(comparisons: dict[int, int], voter_ids: list[int]) -> dict[int, Progress]:
+    ended = Battle.objects.filter(voter__in=voter_ids, prompt__typed=False).exclude(
+        status=Battle.Status.READY
+    )
+    done: dict[int, Counter[int]] = {voter: Counter() for voter in voter_ids}
+    finished = set()
+    for voter, prompt, is_finished in ended.values_list("voter", "prompt", "prompt_finished"):
+        done[voter][prompt] += 1
+        if is_finished:
+            finished.add((voter, prompt))
+    found, whole = {}, sum(comparisons.values())
+    for voter, counts in done.items():
+        # A prompt that they have begun no longer holds the usual number for them.
+        begun = sum(comparisons.get(prompt, 0) for prompt in counts)
+        unfinished = (prompt for prompt in counts if (voter, prompt) not in finished)
+        left = sum(max(comparisons.get(prompt, 0) - counts[prompt], 0) for prompt in unfinished)
+        found[voter] = Progress(counts.total(), counts.total() + whole - begun + left)
+    return found
 
 
 def progress_of(voter: Voter) -> Progress:

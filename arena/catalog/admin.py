@@ -51,6 +51,12 @@ class ContestantAdmin(admin.ModelAdmin[Contestant]):
         disabled = bool(is_edit) and db_field.name == "arena"
         return super().formfield_for_foreignkey(db_field, request, disabled=disabled, **kwargs)
 
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        # Django would list every vote that stands in the way.
+        if kept := [f"The votes on {each}. Retire it instead." for each in objs if each.has_votes()]:
+            return [], {}, set(), kept
+        return super().get_deleted_objects(objs, request)
+
     def save_model(self, request: HttpRequest, obj: Contestant, form: Any, change: bool) -> None:
         before = obj.pk
         if save_contestant(obj).pk != before and change:

@@ -133,11 +133,15 @@ class Contestant(Priced):
     def public_name(self) -> str:
         return self.name if self.listed else "An unlisted model"
 
+    def has_votes(self) -> bool:
+        return self.arena.votes.filter(Q(model_a=self) | Q(model_b=self)).exists()
+
     def has_record(self) -> bool:
         """Whether it has votes or scores, or answers that may yet get some."""
-        votes = self.arena.votes.filter(Q(model_a=self) | Q(model_b=self))
         answers = self.answers.filter(status__in=self.answers.model.VOTABLE)
-        return any(rows.exists() for rows in (answers, self.likelihoods, self.task_results, votes))
+        return (
+            any(rows.exists() for rows in (answers, self.likelihoods, self.task_results)) or self.has_votes()
+        )
 
     def call(self, messages: list[Message]) -> Call:
         own = [message["content"] for message in messages if message["role"] == "system"]

@@ -4,7 +4,7 @@ from itertools import count
 
 from django.conf import settings
 from django.contrib import messages
-from django.db.models import F
+from django.db.models import Count, F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -43,10 +43,11 @@ def overview(request: HttpRequest, slug: str) -> HttpResponse:
             invite(arena, name)
         return redirect(f"{request.path}#voters")
     comparisons = queue.comparisons_by_prompt(arena)
-    invited = [
-        {"voter": voter, "votes": voter.votes.count(), "progress": queue.progress(comparisons, voter)}
-        for voter in arena.voters.filter(kind=Voter.Kind.INVITED).order_by("revoked", "pk")
-    ]
+    voters = (
+        arena.voters.filter(kind=Voter.Kind.INVITED).annotate(cast=Count("votes")).order_by("revoked", "pk")
+    )
+    progress = queue.progress_by_voter(comparisons, [voter.pk for voter in voters])
+    invited = [{"voter": voter, "votes": voter.cast, "progress": progress[voter.pk]} for voter in voters]
     contestants = arena.contestants.arrived().select_related("endpoint")
     context = {
         "arena": arena,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from django.db.models import BigIntegerField, Case, Exists, F, OuterRef, QuerySet, When
+from django.db.models import BigIntegerField, Case, Exists, F, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Cast, Round
 
 from arena import frames
@@ -91,7 +91,6 @@ class Matches:
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The first is empty, so that a file without rows still has its columns."""
-        size = TEXT_BATCH_ROWS if self.selection.has_text else BATCH_ROWS
         # Looking up each vote's voter in the database would take longer than all the rest.
         voters = Pseudonyms(self.selection.arena.voters.all())
         # Each column that is read costs time, and a large arena often has no transcripts.
@@ -99,9 +98,19 @@ class Matches:
         has_transcripts = Transcript.objects.filter(Exists(own)).exists()
         columns = self.columns | (self.transcript_columns if has_transcripts else {})
         yield self.shaped(pl.DataFrame(schema=columns), voters)
-        for span in frames.spans(self.selection.arena.votes.all(), size, self.start):
+        for span in self.spans():
             if (stored := frames.select(self.votes.filter(span), columns)).height:
                 yield self.shaped(stored, voters)
+
+    def spans(self) -> Iterator[Q]:
+        """Votes with text come in small batches, and others need not."""
+        votes = self.selection.arena.votes.all()
+        with_text = votes.filter(Q(battle__isnull=False) | Q(transcript__isnull=False))
+        for span in frames.spans(votes, BATCH_ROWS, self.start):
+            parts = (
+                frames.spans(with_text.filter(span), TEXT_BATCH_ROWS) if self.selection.has_text else [Q()]
+            )
+            yield from (span & part for part in parts)
 
     def page(self, after: int, size: int) -> pl.DataFrame:
         votes = self.votes.filter(pk__gt=max(after, self.start))[:size]

@@ -48,10 +48,10 @@ def battles(reading: Reading, contestant: Contestant) -> dict[str, Any]:
     )
     if reading.request.GET.get("only") == "reasons":
         voted = voted.exclude(feedback=None)
-    voted = voted.select_related("vote", "feedback", "model_a", "model_b", "prompt").order_by("-created")
-    page = Paginator(voted.prefetch_related("turns__answer_a", "turns__answer_b"), BATTLES_A_PAGE).get_page(
-        reading.request.GET.get("page")
-    )
+    # Not joined, or the database would fetch these for every battle before it sorts them.
+    details = ("vote", "feedback", "model_a", "model_b", "prompt", "turns__answer_a", "turns__answer_b")
+    pages = Paginator(voted.order_by("-created").prefetch_related(*details), BATTLES_A_PAGE)
+    page = pages.get_page(reading.request.GET.get("page"))
     entries = []
     for battle in page:
         side = battle.sides.index(contestant)

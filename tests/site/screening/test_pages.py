@@ -42,6 +42,7 @@ def test_a_browser_passes_the_proof_of_work_without_web_crypto(guarded, pair, pa
     page.add_init_script("delete Crypto.prototype.subtle")
     page.goto("/a/demo/")
     page.get_by_label("Your prompt").fill("Why?")
+    page.wait_for_load_state()
     page.keyboard.press("Enter")
     expect(page.get_by_text("The first answer.")).to_be_visible()
     assert not page.request.get("/a/demo/", max_redirects=0).headers.get("location")
