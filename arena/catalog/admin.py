@@ -13,9 +13,9 @@ class ArenaAdmin(admin.ModelAdmin[Arena]):
     list_display = ["name", "slug", "access", "board_is_public", "closed"]
     prepopulated_fields = {"slug": ["name"]}
 
-    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        # Django would list every vote and answer, and ask for the right to delete each kind.
-        return [f"{arena}, with all its votes, answers and boards" for arena in objs], {}, set(), []
+    def has_delete_permission(self, request: HttpRequest, obj: Arena | None = None) -> bool:
+        # Its Settings page does that. Here it would be one long transaction.
+        return False
 
 
 @admin.register(Endpoint)

@@ -5,6 +5,7 @@ from arena.console.views import arenas, contestants, endpoints, prompt_sets
 in_arena = [
     path("", arenas.overview, name="manage"),
     path("settings/", arenas.arena_settings, name="arena-settings"),
+    path("delete/", arenas.delete, name="delete-arena"),
     path("invitations/<int:id>/revoke/", arenas.revoke, name="revoke"),
     path("connect/", endpoints.connect, name="connect"),
     path("endpoints/<int:id>/", endpoints.edit_endpoint, name="edit-endpoint"),

@@ -196,7 +196,9 @@ def test_a_contestant_with_votes_stays_but_a_whole_arena_can_be_deleted(arena, p
     voter.vote()
     staff.post(f"/admin/catalog/contestant/{pair[0].pk}/delete/", {"post": "yes"})
     assert Contestant.objects.count() == 2
-    staff.post(f"/admin/catalog/arena/{arena.pk}/delete/", {"post": "yes"})
+    assert "not its short name" in staff.post("/manage/demo/delete/", {"slug": "dem"}).text
+    assert Vote.objects.count() == 1
+    staff.post("/manage/demo/delete/", {"slug": "demo"})
     assert not Arena.objects.exists()
 
 

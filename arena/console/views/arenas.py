@@ -4,6 +4,7 @@ from itertools import count
 
 from django.conf import settings
 from django.contrib import messages
+from django.contrib.auth.decorators import permission_required
 from django.db.models import Count, F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -13,6 +14,7 @@ from django.views.decorators.http import require_POST
 
 from arena.accounts.staff import staff_only
 from arena.battles import budget, queue
+from arena.battles.deleting import delete_arena
 from arena.battles.models import Voter
 from arena.battles.visitors import invite
 from arena.catalog.models import Arena
@@ -75,6 +77,17 @@ def arena_settings(request: HttpRequest, slug: str) -> HttpResponse:
         messages.success(request, "The settings are saved.")
         return redirect("manage", slug)
     return render(request, "console/settings.html", {"arena": Arena.objects.get(slug=slug), "form": form})
+
+
+@staff_only
+@permission_required("catalog.delete_arena", raise_exception=True)
+def delete(request: HttpRequest, slug: str) -> HttpResponse:
+    arena = get_object_or_404(Arena, slug=slug)
+    if request.POST.get("slug", "").strip() != slug:
+        return render(request, "console/delete.html", {"arena": arena, "is_mistyped": bool(request.POST)})
+    delete_arena(arena)
+    messages.success(request, f"{arena} is deleted.")
+    return redirect("home")
 
 
 @require_POST

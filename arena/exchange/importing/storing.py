@@ -14,6 +14,7 @@ from arena import frames
 from arena.battles import limits
 from arena.battles.models import Import, Revision, Vote, Voter
 from arena.catalog.models import Arena, Contestant
+from arena.database import short_transaction
 from arena.exchange.importing.repeats import digest_of, known_votes, rows_seen_before
 from arena.exchange.importing.rows import (
     CONVERSATIONS,
@@ -24,7 +25,7 @@ from arena.exchange.importing.rows import (
     with_own_prompts,
     with_pseudonyms,
 )
-from arena.exchange.importing.undoing import delete_hidden, short_transaction
+from arena.exchange.importing.undoing import delete_hidden
 from arena.exchange.models import Transcript
 from ratings import RatingsError
 from ratings.reading.style import COUNTS

@@ -1,29 +1,15 @@
 """Taking an import back, and clearing away those that never finished."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from django.core.exceptions import ValidationError
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from arena.battles import limits
 from arena.battles.models import Import, Revision, Vote, Voter
+from arena.bulk_deletes import BATCH_ROWS, delete_in_batches, delete_unloaded
 from arena.catalog.models import Arena
-from arena.exchange.models import Transcript
-
-BATCH_ROWS = 10_000
-
-
-@contextmanager
-def short_transaction() -> Iterator[None]:
-    """One of a long run. SQLite keeps no queue of writers, so a voter gets in only during a pause."""
-    with transaction.atomic():
-        yield
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        time.sleep(0.025)
+from arena.database import short_transaction
 
 
 @transaction.atomic
@@ -45,12 +31,7 @@ def delete_hidden(imports: QuerySet[Import]) -> None:
     """Deletes those that were undone or abandoned, with the names and voters that only they brought."""
     imports.filter(lease_until__lt=timezone.now()).update(lease_until=None)
     for record in imports.filter(visible=False, lease_until=None):
-        votes = Vote.objects.filter(source=record)
-        while ids := list(votes.order_by("pk").values_list("pk", flat=True)[:BATCH_ROWS]):
-            with short_transaction():
-                batch = votes.filter(pk__range=(ids[0], ids[-1]))
-                Transcript.objects.filter(vote__in=batch).delete()
-                delete_unloaded(batch)
+        delete_in_batches(Vote.objects.filter(source=record))
         delete_idle_voters(record.arena)
         unused = record.contestants.filter(endpoint=None, answers=None, task_results=None, likelihoods=None)
         unused = unused.exclude(imports__in=record.arena.imports.exclude(pk=record.pk))
@@ -73,10 +54,3 @@ def delete_idle_voters(arena: Arena) -> None:
             if arena.imports.exclude(lease_until=None).exists():
                 return
             delete_unloaded(idle.filter(pk__in=ids))
-
-
-def delete_unloaded(rows: QuerySet[Vote] | QuerySet[Voter]) -> None:
-    """Django's own delete would load every row, to look for others that refer to it."""
-    query, parameters = rows.values("pk").query.sql_with_params()
-    with connection.cursor() as cursor:
-        cursor.execute(f"DELETE FROM {rows.model._meta.db_table} WHERE id IN ({query})", parameters)

@@ -110,6 +110,7 @@ RULES = {
     "new-arena": Rule(ADMIN),
     "manage": Rule(ADMIN),
     "arena-settings": Rule(ADMIN),
+    "delete-arena": Rule(ADMIN),
     "revoke": Rule(ADMIN, "voter", {}),
     "connect": Rule(ADMIN),
     "edit-endpoint": Rule(ADMIN, "endpoint"),
@@ -269,3 +270,13 @@ def test_djangos_admin_pages_are_for_admins_alone(world):
     assert {
         clients["admin"].get(path).status_code for path in paths if path.count("/") == 4 and "/r/" not in path
     } == {200}
+
+
+def test_deleting_an_arena_with_one_of_everything_leaves_the_other_arena_whole(world):
+    clients, _ = world
+    other = Arena.objects.get(slug="other")
+    a, b = (other.contestants.create(name=name) for name in "ab")
+    other.votes.create(model_a=a, model_b=b, winner=0, voter=invite(other, "Olga"))
+    assert clients["admin"].post("/manage/demo/delete/", {"slug": "demo"}).status_code == 302
+    assert list(Arena.objects.all()) == [other]
+    assert (other.votes.count(), other.voters.count(), other.contestants.count()) == (1, 1, 2)
