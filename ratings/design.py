@@ -42,6 +42,15 @@ class Design:
     def plain(cls, pairs: Pairs) -> "Design":
         return cls(pairs, np.arange(len(pairs.a)), pairs.score, pairs.votes)
 
+    def sample(self, cells: int) -> "Design":
+        """About this many of the cells, evenly spread. `pairs` still counts all votes."""
+        step = max(len(self.pair) // cells, 1)
+        pair, score, votes, *columns = (
+            np.ascontiguousarray(values[::step])
+            for values in (self.pair, self.score, self.votes, *self.columns)
+        )
+        return Design(self.pairs, pair, score, votes, columns, self.scales)
+
     def features(self, cells: slice | Integers) -> Floats:
         features = np.empty((len(self.columns), len(self.pair[cells])))
         for feature, column, scale in zip(features, self.columns, self.scales, strict=True):

@@ -12,6 +12,8 @@ from ratings.scale import POINTS, Floats
 from ratings.solver import Solution, solve
 from ratings.votes import Votes
 
+SAMPLE_CELLS = 30_000
+
 
 class BradleyTerry(Fit):
     title = "Bradley–Terry"
@@ -26,6 +28,10 @@ class BradleyTerry(Fit):
         if self.controls:
             design = controlled_design(votes, self.controls)
             start = np.append(self.solution.strength, np.zeros(len(self.controls)))
+            if len(design.pair) > 10 * SAMPLE_CELLS:
+                # Coefficients from a sample save a pass over all the votes.
+                rough = solve(design.sample(SAMPLE_CELLS), 1.0, start)
+                start[len(votes.models) :] = rough.parameters[len(votes.models) :]
             self.solution = solve(design, options.prior, start)
         self.strength = self.solution.strength
 

@@ -147,3 +147,17 @@ def test_the_sparse_solver_agrees_with_the_dense_one(options, monkeypatch):
     assert figures(sparse) == pytest.approx(figures(dense), abs=1)
     widths = [np.mean([x.high - x.low for x in board.models]) for board in (sparse, dense)]
     assert widths[0] == pytest.approx(widths[1], rel=0.05)
+
+
+@pytest.mark.parametrize("prior", [None, 0])
+def test_starting_from_a_sample_changes_no_rating_even_if_the_sample_misses_a_control(prior, monkeypatch):
+    frame = ratings.simulate({"a": 1100, "b": 1000, "c": 900}, 3000, length_bias=200, seed=0).votes.frame
+    frame = frame.with_columns(rare=(pl.int_range(3000) % 100 == 1).cast(pl.Float64))
+
+    def fitted():
+        board = ratings.rank(frame, controls=["length", "rare"], prior=prior, rounds=0)
+        return [standing.rating for standing in board.models]
+
+    whole = fitted()
+    monkeypatch.setattr("ratings.methods.bradley_terry.SAMPLE_CELLS", 30)
+    assert fitted() == pytest.approx(whole, abs=0.01)
