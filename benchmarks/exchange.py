@@ -221,14 +221,23 @@ def serving(folder: Path) -> Iterator[Row]:
 
 
 def memory(folder: Path) -> Iterator[Row]:
-    """A new server for each size. It sends each format three times over."""
-    for votes in (VOTES // 10, VOTES, VOTES * 10):
-        site = new_site(folder / str(votes))
-        run(site, "simulate", "--arena", "main", "--models", str(MODELS), "--votes", str(votes))
+    """A new server for each size. The larger arena has each vote ten times, and the same voters."""
+    site = new_site(folder / "site")
+    timed_import(site, write_votes(folder / "votes.csv", VOTES))
+    for copies in (1, 10):
+        with database(site) as connection, connection:
+            names = ", ".join(
+                row[1] for row in connection.execute("PRAGMA table_info(battles_vote)") if not row[5]
+            )
+            connection.execute("PRAGMA cache_size = -2000000")
+            for _ in range(copies - 1):
+                connection.execute(
+                    f"INSERT INTO battles_vote ({names}) SELECT {names} FROM battles_vote LIMIT {VOTES}"
+                )
         with served(site) as server, client(site, "main") as api:
-            peaks = [max(download(api, format, server) for format in FORMATS) for _ in range(3)]
-        said = ", ".join(f"{peak / 1e6:.0f}" for peak in peaks)
-        yield [f"Downloads of {votes:,} votes", "", f"the server's peak in each round: {said} MB"]
+            peaks = [max(download(api, format, server) for format in FORMATS) for _ in range(2)]
+        result = f"the server's peak: {peaks[0] / 1e6:.0f} MB, and in a second round {peaks[1] / 1e6:.0f} MB"
+        yield [f"Downloads of {copies * VOTES:,} votes in each format", "", result]
 
 
 def killed(folder: Path) -> Iterator[Row]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from django.db import transaction
 
 import ratings
 from arena import frames
 from arena.battles.models import Answer, Revision, Vote, Voter
 from arena.catalog.models import Arena, Contestant
+from arena.database import short_transaction
 
 CATEGORIES = ("Coding", "Writing", "Maths", "Knowledge")
 LANGUAGES = {"English": 0.7, "Chinese": 0.2, "German": 0.1}
@@ -107,6 +107,7 @@ def store_votes(arena: Arena, frame: pl.DataFrame, contestants: dict[str, int]) 
         voter_id=pl.Series([voter.pk for voter in voters])[frame["voter"]],
         question_id=pl.format("simulated-{}", "prompt"),
     )
-    for batch in table.iter_slices(BATCH):
-        with transaction.atomic():
-            frames.insert(Vote, batch, arena_id=arena.pk)
+    with frames.large_cache():
+        for batch in table.iter_slices(BATCH):
+            with short_transaction():
+                frames.insert(Vote, batch, arena_id=arena.pk)
