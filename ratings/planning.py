@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from numbers import Real
+from numbers import Integral, Real
 from statistics import median
 from typing import Any
 
@@ -66,7 +66,7 @@ def plan_for(board: Mapping[str, Any], size: Callable[[str], int], precision: fl
 
 
 def _from_scratch(models: int | None, precision: float, votes: int) -> Plan:
-    if models is None or not isinstance(models, Real) or models < 2:
+    if models is None or not isinstance(models, Integral) or models < 2:
         raise RatingsError("Without votes, a plan needs the number of `models`: two or more.")
     wanted = (precision / POINTS / Z) ** 2
     apart = 1 - 1 / models  # a rating is measured from an average that it is part of

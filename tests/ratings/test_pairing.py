@@ -126,3 +126,9 @@ def test_a_precision_that_is_reached_takes_nothing_more():
 def test_a_plan_needs_a_precision_and_models(options):
     with pytest.raises(ratings.RatingsError, match=r"`precision`|`models`"):
         ratings.plan(**options)
+
+
+def test_a_plan_needs_a_whole_number_of_models():
+    assert ratings.plan(models=np.int64(5), precision=20) == ratings.plan(models=5, precision=20)
+    with pytest.raises(ratings.RatingsError, match="number of `models`"):
+        ratings.plan(models=2.5, precision=20)
